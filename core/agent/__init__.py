@@ -1,0 +1,1 @@
+"""The agent benchmark: sandboxed tools, datasets and scoring."""

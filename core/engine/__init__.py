@@ -1,0 +1,1 @@
+"""Sends the requests, schedules the checks and writes the journal."""

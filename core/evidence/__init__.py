@@ -1,0 +1,1 @@
+"""The journal, and all that derives from it."""

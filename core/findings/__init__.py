@@ -1,0 +1,1 @@
+"""Pure judges over recorded exchanges, and the advice that goes with each finding."""

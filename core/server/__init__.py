@@ -1,0 +1,1 @@
+"""Which server this is, and what its metrics say."""

@@ -1,0 +1,1 @@
+"""HTTP, framing, and one adapter per protocol onto one event model."""

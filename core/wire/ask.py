@@ -1,0 +1,85 @@
+"""A request in no particular protocol."""
+
+import base64
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from seatrial.profiles.model import Json, ThinkingMode, Tool
+
+
+class Unsupported(Exception):
+    """The protocol has no way to say this."""
+
+
+@dataclass(frozen=True)
+class Media:
+    mime: str
+    data: bytes
+    private: bool = False
+    """The user's own file: the journal gets its hash, not its bytes."""
+
+    @cached_property
+    def base64(self) -> str:
+        return base64.b64encode(self.data).decode()
+
+    @property
+    def uri(self) -> str:
+        return f"data:{self.mime};base64,{self.base64}"
+
+    @property
+    def is_video(self) -> bool:
+        return self.mime.startswith("video/")
+
+
+@dataclass
+class Call:
+    id: str
+    name: str
+    arguments: str = ""
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["system", "developer", "user", "assistant", "tool"]
+    text: str = ""
+    media: Sequence[Media] = ()
+    calls: Sequence[Call] = ()
+    reasoning: Sequence[Json] = ()
+    """An assistant turn's reasoning as its protocol delivered it, to be sent back unchanged."""
+    answers: Call | None = None
+    """The call that a tool message is the result of."""
+
+
+@dataclass(frozen=True)
+class Ask:
+    messages: Sequence[Message]
+    stream: bool = False
+    tools: Sequence[Tool] = ()
+    tool_choice: str | None = None
+    """`auto`, `none`, `required` or a tool's name."""
+    schema: Json | None = None
+    stop: Sequence[str] = ()
+    thinking: ThinkingMode | None = None
+    """None is the profile's own mode."""
+    visible_tokens: int | None = None
+    """Room for the answer, to which reasoning headroom is added. None is the profile's own budget."""
+    cap: int | None = None
+    """An exact output cap, in place of the budget."""
+    endless: bool = False
+    """Ask the server to generate up to the cap, where it can."""
+    model: str | None = None
+    extra: Json = field(default_factory=dict)
+    """Raw body fields, laid over the rest. None removes a field."""
+
+    @property
+    def prompt_estimate(self) -> int:
+        """Tokens, roughly: for budgets and timeouts, never for a report."""
+        characters = sum(len(message.text) for message in self.messages)
+        characters += sum(len(tool.model_dump_json()) for tool in self.tools)
+        return characters // 4 + sum(8 + 1000 * len(message.media) for message in self.messages)
+
+
+def user(text: str, *media: Media) -> Message:
+    return Message("user", text, media)

@@ -1,0 +1,145 @@
+"""OpenAI Responses."""
+
+from collections.abc import Iterator
+
+from seatrial.core.wire.adapter import Adapter, Decoder, present, temperature
+from seatrial.core.wire.ask import Ask, Message, Unsupported
+from seatrial.core.wire.events import Error, Event, TextDelta, ThinkingDelta, Usage
+from seatrial.core.wire.lenient import count, string, table, tables
+from seatrial.profiles.model import Dialect, Json, Switch
+
+
+def encode(ask: Ask, dialect: Dialect) -> Json:
+    if ask.stop:
+        raise Unsupported("the Responses API has no stop sequences")
+    choice: str | Json | None = ask.tool_choice
+    if ask.tool_choice not in (None, "auto", "none", "required"):
+        choice = {"type": "function", "name": choice}
+    schema = {"type": "json_schema", "name": "reply", "schema": ask.schema, "strict": True}
+    return present(
+        model=ask.model,
+        instructions="\n\n".join(m.text for m in ask.messages if m.role == "system") or None,
+        input=[item for message in ask.messages if message.role != "system" for item in _items(message)],
+        temperature=temperature(dialect),
+        max_output_tokens=ask.cap,
+        tools=[{"type": "function", "strict": False, **tool.model_dump()} for tool in ask.tools],
+        tool_choice=choice,
+        text={"format": schema} if ask.schema else None,
+        stream=ask.stream or None,
+    )
+
+
+def _items(message: Message) -> Iterator[Json]:
+    if any(media.is_video for media in message.media):
+        raise Unsupported("the Responses API takes no video")
+    yield from message.reasoning
+    if message.answers:
+        yield {"type": "function_call_output", "call_id": message.answers.id, "output": message.text}
+    elif message.media:
+        images = [{"type": "input_image", "image_url": media.uri, "detail": "auto"} for media in message.media]
+        yield {"role": "user", "content": [*images, {"type": "input_text", "text": message.text}]}
+    elif message.text:
+        yield {"type": "message", "role": message.role, "content": message.text}
+    for call in message.calls:
+        yield {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments}
+
+
+class ResponsesDecoder(Decoder):
+    def __init__(self) -> None:
+        super().__init__()
+        self._text: list[str] = []
+        self._by_item: dict[str, int] = {}
+        self._with_arguments: set[int] = set()
+
+    def is_reply(self, body: Json) -> bool:
+        return isinstance(body.get("output"), list)
+
+    def read_whole(self, body: Json) -> Iterator[Event]:
+        for item in tables(body["output"]):
+            if item.get("type") == "reasoning":
+                self.reasoning_blocks.append(item)
+                if text := _text_of(item.get("content")) or _text_of(item.get("summary")):
+                    yield ThinkingDelta(text)
+            elif item.get("type") == "function_call":
+                yield from self._new_call(item)
+            elif text := _text_of(item.get("content")):
+                yield TextDelta(text)
+        yield from self._closing(body)
+
+    def read_frame(self, frame: Json) -> Iterator[Event]:
+        item, delta = table(frame.get("item")), string(frame.get("delta"))
+        match string(frame.get("type")).removeprefix("response."):
+            case "output_text.delta" | "refusal.delta" if delta:
+                self._text.append(delta)
+                yield TextDelta(delta)
+            case "reasoning_text.delta" | "reasoning_summary_text.delta" if delta:
+                yield ThinkingDelta(delta)
+            case "output_item.added" if item.get("type") == "function_call":
+                yield from self._new_call(item)
+            case "function_call_arguments.delta":
+                yield from self._more_arguments(frame.get("item_id"), frame.get("delta"))
+            case "output_item.done" if item.get("type") == "reasoning":
+                self.reasoning_blocks.append(item)
+            case "output_item.done" if item.get("type") == "function_call":
+                if self._index(item.get("id") or item.get("call_id")) not in self._with_arguments:
+                    yield from self._more_arguments(item.get("id"), item.get("arguments"))
+            case "completed" | "incomplete" | "failed":
+                response = table(frame.get("response"))
+                self._compare_final_text(response)
+                yield from self._closing(response)
+                yield from self.end()
+
+    def _new_call(self, item: Json) -> Iterator[Event]:
+        start = self.start_call(item.get("call_id"), item.get("name"), item)
+        self._by_item[string(item.get("id")) or start.id] = start.index
+        yield start
+        yield from self._more_arguments(item.get("id"), item.get("arguments"))
+
+    def _index(self, item_id: object) -> int:
+        return self._by_item.get(string(item_id), self._calls - 1)
+
+    def _more_arguments(self, item_id: object, arguments: object) -> Iterator[Event]:
+        if (index := self._index(item_id)) < 0:
+            self.forgive("call-field-missing", [arguments], "arguments for a call that never started")
+        elif arguments:
+            self._with_arguments.add(index)
+            yield from self.arguments(index, arguments)
+
+    def _compare_final_text(self, response: Json) -> None:
+        messages = [item for item in tables(response.get("output")) if item.get("type") == "message"]
+        final = "".join(_text_of(item.get("content")) for item in messages)
+        if messages and final.strip() != "".join(self._text).strip():
+            self.forgive("final-differs", final)
+
+    def _closing(self, response: Json) -> Iterator[Event]:
+        match response.get("status"):
+            case "completed":
+                self.finish = "tool_calls" if self._calls else "stop"
+            case "incomplete":
+                reason = table(response.get("incomplete_details")).get("reason")
+                self.finish = "content_filter" if reason == "content_filter" else "length"
+            case "failed":
+                yield Error(string(table(response.get("error")).get("message")) or "the response failed")
+        if usage := table(response.get("usage")):
+            yield Usage(
+                prompt=count(usage.get("input_tokens")),
+                completion=count(usage.get("output_tokens")),
+                reasoning=count(table(usage.get("output_tokens_details")).get("reasoning_tokens")),
+                cached=count(table(usage.get("input_tokens_details")).get("cached_tokens")),
+                total=count(usage.get("total_tokens")),
+                raw=usage,
+            )
+
+
+def _text_of(parts: object) -> str:
+    return "".join(string(part.get("text") or part.get("refusal")) for part in tables(parts))
+
+
+ADAPTER = Adapter(
+    route="responses",
+    encode=encode,
+    decoder=ResponsesDecoder,
+    switch=Switch(on={"reasoning": {"effort": "low", "summary": "auto"}}, off={"reasoning": {"effort": "none"}}),
+    effort=lambda effort: {"reasoning": {"effort": effort}},
+    conversation_field="input",
+)

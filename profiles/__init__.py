@@ -1,0 +1,1 @@
+"""What to test and how to talk to it."""

@@ -1,0 +1,76 @@
+"""Creates, changes and deletes the user's profiles, keeping every comment that they typed."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+import tomlkit
+
+from seatrial.profiles import store
+from seatrial.profiles.errors import InputError, read_toml, validate
+from seatrial.profiles.files import profiles_dir, write_atomically
+from seatrial.profiles.model import PROFILE_FORMAT, Json, Profile
+
+
+def create(name: str, changes: Json, source: str | None = None) -> Path:
+    """A new profile, from nothing or as a copy of the profile `source`."""
+    if not re.fullmatch(r"\w[\w.-]{0,63}", name):
+        raise InputError(f"'{name}' cannot name a profile: use letters, digits, dashes and dots.")
+    existing = store.profile_files().get(name.lower())
+    if existing and not store.is_builtin(existing):
+        raise InputError(f"The profile '{name}' exists already: choose another name, or edit that one.")
+    text = _text(store.find(source)) if source else tomli_w.dumps({"format": PROFILE_FORMAT})
+    return _save(profiles_dir() / f"{name}.toml", text, {"name": None} | changes)
+
+
+def update(name: str, changes: Json) -> Path:
+    """Set dotted keys; None removes one. Editing a built-in profile makes the user's own copy."""
+    path = store.find(name)
+    return _save(profiles_dir() / path.name, _text(path), changes)
+
+
+def delete(name: str) -> Path:
+    path = store.find(name)
+    if store.is_builtin(path):
+        raise InputError(f"'{name}' is built in and cannot be deleted.")
+    path.unlink()
+    return path
+
+
+def _text(path: Path) -> str:
+    read_toml(path)  # names the cause if it is unreadable
+    return path.read_text(encoding="utf-8-sig")
+
+
+def _save(path: Path, text: str, changes: Json) -> Path:
+    document = tomlkit.parse(text)
+    for dotted, value in changes.items():
+        _set(document, dotted.split("."), value)
+    saved = tomlkit.dumps(document)
+    # A removed or replaced value takes the comments in and beside it along: put those back.
+    kept = _comments(saved)
+    saved += "".join(f"\n{comment}\n" for comment in _comments(text) if comment not in kept)
+    validate(Profile, tomlkit.parse(saved).unwrap(), f"Profile '{path.stem}'")
+    write_atomically(path, saved.encode())
+    return path
+
+
+def _set(table: Any, keys: list[str], value: object) -> None:
+    key, *rest = keys
+    if not rest:
+        if value is None:
+            table.pop(key, None)
+        elif table.get(key) != value:
+            table[key] = value
+    elif key in table or value is not None:
+        if not isinstance(table.setdefault(key, tomlkit.table()), dict):
+            raise InputError(f"'{key}' is a value, so it has no key '{rest[0]}'.")
+        _set(table[key], rest, value)
+
+
+_STRING_OR_COMMENT = re.compile(r"""'''.*?'''|\"\"\"(?:\\.|.)*?\"\"\"|'[^']*'|"(?:\\.|[^"])*"|(#[^\n]*)""", re.S)
+
+
+def _comments(toml: str) -> list[str]:
+    return [comment for comment in _STRING_OR_COMMENT.findall(toml) if comment]

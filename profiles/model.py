@@ -1,0 +1,191 @@
+"""The profile format. Field descriptions are the reference in docs/profiles.md."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+
+from seatrial.profiles.address import Address
+
+PROFILE_FORMAT = 1
+
+Json = dict[str, Any]
+
+
+def _fold(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _variable_name(name: str) -> str:
+    # The value is left out of the message: it may be a key pasted by mistake.
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) or re.search(r"(?=.*[a-z])[A-Za-z0-9]{24}", name):
+        raise ValueError("give the name of an environment variable, such as MY_API_KEY, not the key itself")
+    return name
+
+
+def _header_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_-]+", name):
+        raise ValueError("a header's name has only letters, digits and dashes")
+    return name
+
+
+def _json_schema(schema: Json) -> Json:
+    from jsonschema import Draft202012Validator, SchemaError
+
+    try:
+        Draft202012Validator.check_schema(schema)
+    except SchemaError as error:
+        raise ValueError(f"not a JSON Schema: {error.message}") from None
+    return schema
+
+
+AnyCase = BeforeValidator(_fold)
+Variable = Annotated[str, AfterValidator(_variable_name)]
+HeaderName = Annotated[str, AfterValidator(_header_name)]
+JsonSchema = Annotated[Json, AfterValidator(_json_schema)]
+Protocol = Literal["chat", "responses", "messages", "ollama"]
+Suite = Literal["quick", "standard", "full"]
+ThinkingMode = Literal["default", "on", "off"]
+Capability = Literal["tools", "thinking", "json", "image", "video"]
+Provider = Literal[
+    "vllm", "sglang", "llamacpp", "ollama", "lmstudio", "litellm", "openai", "anthropic", "deepseek", "openrouter"
+]  # fmt: skip
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        str_strip_whitespace=True,
+        defer_build=True,
+        validate_by_name=True,
+        serialize_by_alias=True,
+        allow_inf_nan=False,
+    )
+
+
+class Switch(Section):
+    on: Json = {}
+    off: Json = {}
+
+
+class Dialect(Section):
+    """How one provider departs from the plain protocols."""
+
+    protocols: list[Protocol] = Field([], description="Protocols served, where asking could cost money.")
+    auth_header: HeaderName = Field("Authorization", description="Header for the key; Authorization gets `Bearer`.")
+    token_limit_field: Literal["max_tokens", "max_completion_tokens"] = Field(
+        "max_tokens", description="The chat protocol's output cap."
+    )
+    temperature: bool = Field(True, description="Whether `temperature: 0` may be sent.")
+    switch: dict[Protocol, Switch] = Field(
+        {}, description="Per protocol, the body fields that turn thinking `on` and `off`."
+    )
+    send_reasoning: bool = Field(True, description="Whether a tool turn sends the model's reasoning back.")
+    running_count: Json = Field({}, description="Body fields that add a token count to each chat chunk.")
+    endless: Json = Field({}, description="Body fields that keep a chat reply going until its cap.")
+    video_part: Literal["video_url", "input_video"] = Field("video_url", description="How chat carries a video.")
+
+
+class Thinking(Section):
+    mode: Annotated[ThinkingMode, AnyCase] = Field("default", description="`default` sends no switch.")
+    effort: str | None = Field(None, description="Reasoning effort, such as `low`.")
+    template_args: Json = Field({}, description="Sent as `chat_template_kwargs`.")
+    always: bool = Field(False, description="The model always thinks, so no switch is expected.")
+
+
+class Budget(Section):
+    visible_tokens: int = Field(256, gt=0, description="Output tokens allowed for the answer.")
+    reasoning_headroom: int = Field(2048, ge=0, description="Output tokens added for reasoning.")
+    max_requests: int | None = Field(None, gt=0, description="Cap on a run's generation requests.")
+    max_tokens: int | None = Field(None, gt=0, description="Cap on a run's tokens, prompts included.")
+
+
+class Policy(Section):
+    reasoning: Annotated[Literal["any", "required", "forbidden"], AnyCase] = Field(
+        "any", description="Whether replies must, or must not, reason."
+    )
+    finish_reasons: list[Annotated[str, AnyCase]] = Field(
+        [], description="Allowed finish reasons, in the chat protocol's words; empty allows all."
+    )
+
+
+class Tool(Section):
+    name: str
+    description: str = ""
+    parameters: JsonSchema = {"type": "object", "properties": {}}
+
+
+class ExpectedCall(Section):
+    name: str
+    arguments: Json = {}
+
+
+class CustomCheck(Section):
+    id: Annotated[str, AnyCase] = Field(pattern=r"^[a-z0-9][a-z0-9_-]*$", description="Its name in reports.")
+    prompt: str = Field(description="The user message.")
+    system: str | None = Field(None, description="A system message.")
+    tools: list[Tool] = Field([], description="Tools on offer: `name`, `description`, `parameters`.")
+    reply_schema: JsonSchema | None = Field(None, alias="schema", description="The reply must fit this schema.")
+    stream: bool = Field(True, description="Whether to stream.")
+    expect: list[str] = Field([], description="Words that the answer must hold.")
+    forbid: list[str] = Field([], description="Words that it must not hold.")
+    calls: list[ExpectedCall] = Field([], description="Calls that it must make: `name`, `arguments`.")
+
+
+class MediaFile(Section):
+    file: Path = Field(description="Your own file, in place of a generated one.")
+    expect: list[str] = Field(min_length=1, description="Words that the answer must hold.")
+
+
+class Profile(Section):
+    format: int = Field(PROFILE_FORMAT, description="The version of this format.")
+    name: str = Field("", description="Defaults to the file's name.")
+    description: str = Field("", description="Shown in lists.")
+    url: str = Field(description="The server, with or without `/v1`.")
+    protocol: Annotated[Protocol, AnyCase] = Field("chat", description="The API to speak.")
+    provider: Annotated[Provider | None, AnyCase] = Field(
+        None, description="Whose dialect and flags apply. Detected when left out."
+    )
+    model: str | None = Field(None, description="Defaults to the server's only model.")
+    api_key_env: Variable | None = Field(None, description="The variable that holds the key.")
+    api_key_optional: bool = Field(False, description="Send no key when that variable is unset.")
+    header_env: dict[HeaderName, Variable] = Field({}, description="Extra headers: name = variable.")
+    body: Json = Field({}, description="Extra fields for every generation request.")
+    ca_file: Path | None = Field(None, description="A private CA's certificate (PEM).")
+    timeout: float | None = Field(
+        None, gt=0, description="Seconds without progress. By default it grows with the work in flight."
+    )
+    connect_timeout: float = Field(10, gt=0, description="Seconds to connect.")
+    metered: bool | None = Field(None, description="Whether requests cost money. By default, told from the address.")
+    context: int | None = Field(None, gt=0, description="The context window, where the server lists none.")
+    capabilities: list[Annotated[Capability, AnyCase]] = Field(
+        [], description="What must work: a missing one fails instead of being `unsupported`."
+    )
+    suite: Annotated[Suite | None, AnyCase] = Field(None, description="`standard`, or `quick` when metered.")
+    checks: list[Annotated[str, AnyCase]] = Field([], description="Run these in place of a suite.")
+    thinking: Thinking = Field(default_factory=Thinking)
+    budget: Budget = Field(default_factory=Budget)
+    policy: Policy = Field(default_factory=Policy)
+    dialect: Dialect = Field(default_factory=Dialect)
+    media: dict[Literal["image", "ocr", "video"], MediaFile] = {}
+    custom: list[CustomCheck] = []
+
+    @field_validator("url")
+    @classmethod
+    def _parses(cls, url: str) -> str:
+        Address.parse(url)
+        return url
+
+    @property
+    def address(self) -> Address:
+        return Address.parse(self.url)
+
+
+def merged(base: Json, over: Json) -> Json:
+    """`base` with `over` laid on top, table by table."""
+    return base | {
+        key: merged(base[key], value) if isinstance(value, dict) and isinstance(base.get(key), dict) else value
+        for key, value in over.items()
+    }

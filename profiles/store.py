@@ -1,0 +1,80 @@
+"""Finds and reads profiles: built in, the user's own, a file, or a bare URL."""
+
+import re
+from functools import cache
+from pathlib import Path
+
+from seatrial.profiles.errors import InputError, read_toml, suggest, validate
+from seatrial.profiles.files import profiles_dir
+from seatrial.profiles.model import PROFILE_FORMAT, Dialect, Json, Profile, Provider, merged
+
+BUILTIN_DIR = Path(__file__).parent / "builtin"
+
+
+def profile_files() -> dict[str, Path]:
+    """Every profile by name, the user's first. Theirs hides a built-in one of the same name."""
+    files: dict[str, Path] = {}
+    for folder in (profiles_dir(), BUILTIN_DIR):
+        for path in sorted(folder.glob("*.toml")):
+            files.setdefault(path.stem.lower(), path)
+    return files
+
+
+def find(name: str) -> Path:
+    files = profile_files()
+    if path := files.get(name.strip().lower()):
+        return path
+    hint = suggest(name, files) or " `seatrial profile list` shows them."
+    raise InputError(f"There is no profile named '{name}'.{hint}")
+
+
+def is_builtin(path: Path) -> bool:
+    return path.parent == BUILTIN_DIR
+
+
+def load(path: Path) -> Profile:
+    data = read_toml(path)
+    if isinstance(version := data.get("format"), int) and version > PROFILE_FORMAT:
+        raise InputError(f"{path} has profile format {version}, from a newer seatrial: upgrade to read it.")
+    profile = validate(Profile, {"name": path.stem} | data, path)
+
+    def beside(file: Path) -> Path:
+        return path.resolve().parent / file.expanduser()
+
+    media = {kind: own.model_copy(update={"file": beside(own.file)}) for kind, own in profile.media.items()}
+    return profile.model_copy(update={"media": media, "ca_file": profile.ca_file and beside(profile.ca_file)})
+
+
+def resolve(target: str) -> Profile:
+    """TARGET on the command line: a profile's name, a profile file, or a URL."""
+    target = target.strip()
+    if target.lower() not in profile_files():
+        if target.lower().endswith(".toml") or Path(target).is_file():
+            return load(Path(target).expanduser())
+        if re.search(r"[.:/]", target) or target.lower() == "localhost":
+            profile = validate(Profile, {"url": target}, "The target")
+            return override(profile, {"name": profile.address.public.partition("://")[2]})
+    return load(find(target))
+
+
+def override(profile: Profile, changes: Json) -> Profile:
+    return validate(Profile, merged(profile.model_dump(exclude_unset=True), changes), "The options")
+
+
+def dialect_of(profile: Profile, provider: Provider | None) -> Dialect:
+    """The provider's dialect, with whatever the profile sets itself on top."""
+    own = profile.dialect.model_dump(exclude_unset=True)
+    return Dialect.model_validate((_provider_dialect(provider) if provider else {}) | own)
+
+
+@cache
+def _provider_dialect(provider: Provider) -> Json:
+    dialect: Json = read_toml(BUILTIN_DIR / f"{provider}.toml").get("dialect", {})
+    return dialect
+
+
+@cache
+def hosted_providers() -> dict[str, Provider]:
+    """Providers that are known by their host name alone."""
+    hosted = (load(path) for path in BUILTIN_DIR.glob("*.toml"))
+    return {p.address.host: p.provider for p in hosted if p.provider and not p.address.private_network}

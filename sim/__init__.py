@@ -1,0 +1,1 @@
+"""A simulated endpoint: the demo, the test double and the reference for a healthy server."""

@@ -1,0 +1,1 @@
+"""The dashboard. It reads state and sends commands; it judges nothing."""
