@@ -61,8 +61,8 @@ class Ask:
     """`auto`, `none`, `required` or a tool's name."""
     schema: Json | None = None
     stop: Sequence[str] = ()
-    thinking: ThinkingMode | None = None
-    """None is the profile's own mode."""
+    thinking: ThinkingMode | Literal["quiet"] | None = None
+    """None is the profile's own mode. `quiet` is off, for a model that would otherwise think."""
     visible_tokens: int | None = None
     """Room for the answer, to which reasoning headroom is added. None is the profile's own budget."""
     cap: int | None = None

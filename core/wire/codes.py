@@ -7,6 +7,12 @@ Failure = Literal["connect", "tls", "timeout", "reset", "protocol", "limit", "ov
 """How an exchange broke off. `limit` and `overrun` mean that seatrial closed it."""
 
 
+class WireError(Exception):
+    def __init__(self, failure: Failure, detail: str) -> None:
+        super().__init__(detail)
+        self.failure = failure
+
+
 class ErrorCode(StrEnum):
     MODEL_NOT_FOUND = "MODEL_NOT_FOUND"
     INVALID_REQUEST = "PROVIDER_INVALID_REQUEST"

@@ -154,9 +154,7 @@ ADAPTER = Adapter(
     route="messages",
     encode=encode,
     decoder=MessagesDecoder,
-    switch=Switch(
-        on={"thinking": {"type": "enabled", "budget_tokens": 1024}}, off={"thinking": {"type": "disabled"}}
-    ),
+    switch=Switch(on={"thinking": {"type": "enabled", "budget_tokens": 1024}}, off={"thinking": {"type": "disabled"}}),
     effort=lambda effort: {"output_config": {"effort": effort}},
     headers={"anthropic-version": "2023-06-01"},
 )

@@ -68,7 +68,7 @@ class OllamaDecoder(Decoder):
             reason = string(frame.get("done_reason")) or None
             self.finish = "tool_calls" if reason == "stop" and self._calls else reason
             yield from self.end_calls()
-            if usage := {name: frame[name] for name in ("prompt_eval_count", "eval_count") if name in frame}:
+            if usage := {name: value for name, value in frame.items() if name.endswith("eval_count")}:
                 yield Usage(count(usage.get("prompt_eval_count")), count(usage.get("eval_count")), raw=usage)
             yield from self.end()
 

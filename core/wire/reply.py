@@ -45,9 +45,9 @@ class Reply:
         self.error: str | None = None
         self.kinds: dict[str, None] = {}
         """The kinds of event seen, in order of first appearance."""
-        self.frames = 0
         self.delta_times = array("d")
         """When each frame that carried text, reasoning or a call arrived."""
+        self.characters = 0
         self.reasoning_counted: int | None = None
         """The server's running token count at the last reasoning delta."""
         self._streamed = streamed
@@ -56,11 +56,10 @@ class Reply:
         self._begun = False
 
     def feed(self, text: str, at: float) -> None:
-        if not self._begun and text.strip():
+        if not self._begun and (text := text.removeprefix("\ufeff")).strip():
             self._begun = True
-            text = text.removeprefix("\ufeff")
-            framed = "<" if isinstance(self._framing, Lines) else "<{"
-            if text.lstrip()[:1] in framed:
+            unframed = "<" if isinstance(self._framing, Lines) else "<{"
+            if text.lstrip()[0] in unframed:
                 self._framing = None
         if self._framing is None:
             self._whole.append(text)
@@ -81,7 +80,6 @@ class Reply:
 
     def _read_frames(self, frames: list[str], at: float) -> None:
         for frame in frames:
-            self.frames += 1
             self._apply(list(self.decoder.frame(frame)), at)
 
     def _apply(self, batch: list[events.Event], at: float) -> None:
@@ -91,13 +89,16 @@ class Reply:
             match event:
                 case events.TextDelta():
                     self.text.parts.append(event.text)
+                    self.characters += len(event.text)
                 case events.ThinkingDelta():
                     self.reasoning.parts.append(event.text)
+                    self.characters += len(event.text)
                     self.reasoning_counted = self.decoder.generated
                 case events.ToolCallStart():
                     self.growing_calls.append(GrowingCall(event.id, event.name))
                 case events.ToolCallDelta():
                     self.growing_calls[event.index].arguments.parts.append(event.arguments)
+                    self.characters += len(event.arguments)
                 case events.Usage():
                     self.usage = event
                     continue
