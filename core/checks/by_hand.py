@@ -1,0 +1,86 @@
+"""What the dashboard starts on a key press: a long stream to cancel, and a turn in the playground."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from seatrial.core.agent.dataset import builtin_dataset
+from seatrial.core.agent.sandbox import Sandbox
+from seatrial.core.checks import prompts
+from seatrial.core.checks.cancel import long_cap, stop_in_words, until_counted
+from seatrial.core.checks.check import Check, Outcome, costs
+from seatrial.core.checks.controls import follow_up
+from seatrial.core.evidence.records import Expect, Stored
+from seatrial.core.evidence.run import Attempt, Run
+from seatrial.core.findings.expectations import missed
+from seatrial.core.findings.hit import Hit
+from seatrial.core.server import activity
+from seatrial.core.text import counted, duration
+from seatrial.core.wire.ask import Ask, Message, user
+from seatrial.profiles.model import Json, ThinkingMode, Tool
+
+if TYPE_CHECKING:
+    from seatrial.core.engine.trial import Trial
+
+_PLAYGROUND_TOOLS = ["math_add", "math_multiply", "weather_lookup"]
+_MOST_STEPS = 4
+
+
+class Turn(Stored):
+    text: str = ""
+    thinking: ThinkingMode | None = None
+    tools: bool = False
+    reply_schema: Json | None = None
+    fresh: bool = False
+    """Forget the conversation so far."""
+
+
+def playground_tools() -> list[Tool]:
+    return Sandbox(builtin_dataset()).offer(_PLAYGROUND_TOOLS)
+
+
+async def _probe_long(trial: Trial) -> None:
+    ask = replace(prompts.endless_story(trial.code(), long_cap(trial)), thinking=None)
+    await trial.ask("long stream", ask, turn="now", during=lambda flight: until_counted(trial, flight))
+
+
+def _assess(attempt: Attempt, run: Run) -> Outcome:
+    last, stops = attempt.all()[-1], {x: activity.after_cancel(run, x) for x in attempt.all()}
+    seen = "a stream was closed by hand, and the server's own metrics show it generating on"
+    hits = [Hit("cancel-ignored", seen, [x]) for x, stop in stops.items() if stop.stopped is False]
+    summary = f"closed in {duration(last.close_ms)} · {stop_in_words(stops[last])}"
+    return Outcome(summary if last.cancelled else counted(len(stops), "request"), hits=hits)
+
+
+def playground(turn: Turn) -> Check:
+    async def probe(trial: Trial) -> None:
+        sandbox, conversation = Sandbox(builtin_dataset()), trial.rig.conversation
+        if turn.fresh:
+            conversation.clear()
+        talk = [*conversation, user(turn.text)]
+        for step in range(_MOST_STEPS):
+            tools = playground_tools() if turn.tools else []
+            ask = Ask(list(talk), stream=True, tools=tools, schema=turn.reply_schema, thinking=turn.thinking)
+            x = await trial.ask(turn.text[:2000] if step == 0 else "", ask, Expect(), turn="now")
+            if missed(x, "refused"):
+                await follow_up(trial, x, ask)
+            if not x.ok:
+                return
+            talk += [x.reply.message, *(Message("tool", sandbox.run(call).text, answers=call) for call in x.calls)]
+            if not x.calls:
+                break
+        conversation[:] = talk
+
+    return Check(
+        "playground",
+        "Your own prompts.",
+        probe,
+        _assess,
+        costs(1),
+        continues=True,
+        private=lambda profile, settings: True,
+    )
+
+
+LONG_STREAM = Check("long-stream", "A long stream to cancel by hand.", _probe_long, _assess, costs(1), continues=True)

@@ -1,0 +1,55 @@
+"""Every check, in the order in which they run."""
+
+from seatrial.core.checks import (
+    agent,
+    batch,
+    by_hand,
+    cancel,
+    carriers,
+    chat,
+    context,
+    custom,
+    discovery,
+    echo,
+    errors,
+    limits,
+    load,
+    long_prompts,
+    long_reply,
+    media,
+    parameters,
+    stream,
+    structured,
+    thinking,
+    tool_calls,
+    tool_result,
+)  # fmt: skip
+from seatrial.core.checks.check import Check
+from seatrial.profiles.errors import InputError
+from seatrial.profiles.model import CustomCheck, Profile
+
+BUILT_IN = [
+    discovery.CHECK, chat.CHECK, errors.CHECK, stream.CHECK,
+    thinking.CHECK, structured.CHECK, tool_calls.CALL, carriers.CHECK, echo.CHECK, limits.STOP, limits.CAP, media.IMAGE,
+    tool_calls.STREAM, tool_result.CHECK, tool_calls.PARALLEL, tool_calls.CHOICE, parameters.CHECK, media.OCR, media.VIDEO,
+    batch.CHECK, context.CHECK, long_prompts.NEEDLE, long_prompts.LONG_TOOLS, agent.CHECK,
+    load.LOAD, load.BURST, load.RAMP, long_reply.CHECK,
+    cancel.DEPTH, cancel.CHECK,
+]  # fmt: skip
+_BY_HAND = [by_hand.LONG_STREAM, by_hand.playground(by_hand.Turn())]
+
+
+def checks_for(profile: Profile) -> dict[str, Check]:
+    taken = {check.id for check in BUILT_IN + _BY_HAND}
+    for own in profile.custom:
+        if own.id in taken:
+            raise InputError(f"Profile '{profile.name}': the check id '{own.id}' is taken. Choose another.")
+        taken.add(own.id)
+    checks = [*BUILT_IN, *map(custom.check_for, profile.custom)]
+    return {check.id: check for check in sorted(checks, key=lambda check: check.stage.value)}
+
+
+def check_named(name: str, profile: Profile) -> Check:
+    """For reading a journal, where an unknown name is a check of the user's that an export withheld."""
+    known = checks_for(profile) | {check.id: check for check in _BY_HAND}
+    return known.get(name) or custom.check_for(CustomCheck.model_construct(id=name, prompt=""))

@@ -1,0 +1,78 @@
+"""What a check is: a probe that asks, and a pure function that reads what was recorded."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import TYPE_CHECKING, Literal
+
+from seatrial.core.evidence.records import Settings
+from seatrial.core.evidence.run import Attempt, Run
+from seatrial.core.findings.advice import Need
+from seatrial.core.findings.hit import Hit
+from seatrial.profiles.model import Capability, Json, Profile, Suite
+
+if TYPE_CHECKING:
+    from seatrial.core.engine.trial import Trial
+
+
+class Stage(Enum):
+    """In the order in which they run."""
+
+    FIRST = auto()
+    """Does it answer at all?"""
+    STREAM = auto()
+    SHORT = auto()
+    DEPENDENT = auto()
+    """Pointless if a short check found tools or images broken."""
+    TIMED = auto()
+    LAST = auto()
+    """May harm the server."""
+
+    @property
+    def shared(self) -> bool:
+        """Its checks run at once. The others measure time, and run alone."""
+        return self in (Stage.FIRST, Stage.SHORT, Stage.DEPENDENT)
+
+
+@dataclass(frozen=True)
+class Cost:
+    """The fewest generation requests that tell anything, and roughly their tokens."""
+
+    requests: int
+    tokens: int
+
+
+def costs(requests: int, tokens_each: int = 300) -> Callable[[Settings], Cost]:
+    return lambda settings: Cost(requests, requests * tokens_each)
+
+
+@dataclass
+class Outcome:
+    summary: str = ""
+    facts: Json = field(default_factory=dict)
+    hits: list[Hit] = field(default_factory=list)
+    status: Literal["unsupported", "inconclusive"] | None = None
+    excused: list[str] = field(default_factory=list)
+    """Labels of exchanges whose wrong answers the check has weighed itself."""
+    not_tested: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Check:
+    id: str
+    about: str
+    probe: Callable[[Trial], Awaitable[None]]
+    assess: Callable[[Attempt, Run], Outcome]
+    cost: Callable[[Settings], Cost]
+    suite: Suite = "standard"
+    stage: Stage = Stage.SHORT
+    needs: tuple[Need, ...] = ()
+    capability: Capability | None = None
+    on_miss: str | None = None
+    """The finding for a wrong answer that nothing explains. With none, the check is inconclusive."""
+    continues: bool = False
+    private: Callable[[Profile, Settings], bool] = lambda profile, settings: False
+    validate: Callable[[Profile, Settings], object] = lambda profile, settings: None
+    """Raises InputError for a file of the user's that the probe could not use."""

@@ -1,0 +1,35 @@
+"""A check that the user wrote in a profile."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from seatrial.core.checks.check import Check, Outcome, Stage, costs
+from seatrial.core.checks.controls import examine
+from seatrial.core.evidence.records import Expect
+from seatrial.core.evidence.run import Attempt, Run
+from seatrial.core.findings.expectations import shown
+from seatrial.core.text import one_line
+from seatrial.core.wire.ask import Ask, Message, user
+from seatrial.profiles.model import CustomCheck
+
+if TYPE_CHECKING:
+    from seatrial.core.engine.trial import Trial
+
+
+def _assess(attempt: Attempt, run: Run) -> Outcome:
+    x = attempt.all()[0]
+    return Outcome(one_line(x.text, 80) or shown(x.calls))
+
+
+def check_for(own: CustomCheck) -> Check:
+    async def probe(trial: Trial) -> None:
+        messages = [*([Message("system", own.system)] if own.system else []), user(own.prompt)]
+        ask = Ask(messages, stream=own.stream, tools=own.tools, schema=own.reply_schema)
+        await examine(trial, "prompt", (ask, Expect(words=own.expect, absent=own.forbid, calls=own.calls)))
+
+    return Check(
+        own.id, "The profile's own check.", probe, _assess, costs(1, 500 + len(own.prompt) // 4),
+        stage=Stage.DEPENDENT, needs=("tools",) if own.tools else (), on_miss="expectation-missed",
+        private=lambda profile, settings: True,
+    )  # fmt: skip

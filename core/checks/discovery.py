@@ -1,0 +1,158 @@
+"""Where the API is, which server it is, and what it lists."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from seatrial.core.checks.check import Check, Outcome, Stage, costs
+from seatrial.core.evidence.exchange import Exchange
+from seatrial.core.evidence.records import Identified, Server
+from seatrial.core.evidence.report import describe
+from seatrial.core.evidence.run import Attempt, Run
+from seatrial.core.findings.hit import Hit
+from seatrial.core.findings.judges.availability import is_web_page
+from seatrial.core.server import identity
+from seatrial.core.text import counted, one_line
+from seatrial.core.wire.protocols import ADAPTERS, path_of, root_of
+from seatrial.profiles import store
+from seatrial.profiles.model import Json, Profile, Protocol
+
+if TYPE_CHECKING:
+    from seatrial.core.engine.trial import Trial
+
+_SIGN_SECONDS = 3
+
+
+def listing_path(profile: Profile, base: str) -> str:
+    if profile.protocol == "ollama":
+        return f"{root_of(base)}/api/tags"
+    return f"{base}/models" + ("?limit=1000" if profile.protocol == "messages" else "")  # Anthropic pages at 20
+
+
+def _models(listing: Exchange | None) -> dict[str, dict[str, object]] | None:
+    return identity.listed_models(listing.body) if listing and listing.ok else None
+
+
+def _look_further(listing: Exchange) -> bool:
+    return listing.status in (404, 405) or (listing.status == 200 and not listing.failure and _models(listing) is None)
+
+
+async def probe(trial: Trial) -> None:
+    profile, address = trial.profile, trial.profile.address
+    base, listing = address.api_paths[0], None
+    for candidate in address.api_paths:
+        tried = await trial.page("models", listing_path(profile, candidate))
+        if not _look_further(tried):
+            base, listing = candidate, tried
+            break
+    else:
+        undoubled = re.sub(r"(/v\d\w*)\1", r"\1", address.path)
+        for other in dict.fromkeys([undoubled, "/v1", "/api/v1", "/openai/v1", "/v1/v1", "/api", ""]):
+            if other not in address.api_paths and _models(await trial.page("elsewhere", listing_path(profile, other))):
+                return
+    if not _dead_end(trial.attempt, trial.run):
+        server = await _identify(trial, base, listing)
+        trial.rig.recorder.add(Identified(t=trial.rig.recorder.now, server=server))
+
+
+async def _identify(trial: Trial, base: str, listing: Exchange | None) -> Server:
+    profile, root = trial.profile, root_of(base)
+    models = _models(listing) or {}
+    model = profile.model or (next(iter(models)) if len(models) == 1 else None)
+    if model not in models and f"{model}:latest" in models:
+        model = f"{model}:latest"
+    entry = models.get(model or "", {})
+    provider = (
+        identity.provider_by_listing(models, listing.headers if listing else {})
+        or profile.provider
+        or store.hosted_providers().get(profile.address.host)
+    )
+    known = store.dialect_of(profile, provider).protocols
+    others: list[Protocol] = [] if known else [name for name in ADAPTERS if name != profile.protocol]
+    signs = identity.paths_to_ask(provider)
+    # A GET on a route that takes only POST gets 405, and costs nothing. llama.cpp says 404 to any such GET.
+    knock: Json | None = {} if provider == "llamacpp" else None
+    pages = await trial.together(
+        *(trial.page("sign", root + path, seconds=_SIGN_SECONDS, turn="now") for path in signs),
+        *(trial.page("protocol", path_of(name, base), knock, seconds=_SIGN_SECONDS, turn="now") for name in others),
+    )
+    bodies = {path: page.body for path, page in zip(signs, pages, strict=False) if page.ok}
+    served = [
+        name for name, page in zip(others, pages[len(signs) :], strict=True) if page.status in (400, 405, 422, 500)
+    ]
+    provider = provider or identity.provider_by_signs(bodies)
+    if provider == "ollama" and model:
+        shown = await trial.page("sign", f"{root}/api/show", {"model": model}, seconds=_SIGN_SECONDS)
+        bodies["/api/show"] = shown.body
+    gateway = provider == "litellm" or (provider == "ollama" and (model or "").endswith("cloud"))
+    weights = entry.get("root")
+    return Server(
+        base=base,
+        provider=profile.provider or provider,
+        version=identity.version_in(bodies),
+        simulated=entry.get("owned_by") == identity.SIMULATOR,
+        metered=profile.metered if profile.metered is not None else gateway or not profile.address.private_network,
+        models=list(models),
+        model=model,
+        weights=re.split(r"[/\\]", weights.rstrip("/"))[-1][:100] if isinstance(weights, str) else None,
+        context=profile.context or identity.context_of(model or "", entry, bodies),
+        protocols=[name for name in ADAPTERS if name in (*known, *served, profile.protocol)],
+    )
+
+
+def _dead_end(attempt: Attempt, run: Run) -> Hit | None:
+    """Why there is no point in asking this address anything more."""
+    tries, address = attempt.all("models"), run.profile.address
+    first, last = tries[0], tries[-1]
+    if found := next((page for page in attempt.all("elsewhere") if _models(page)), None):
+        right = address.origin + re.sub(r"/(models|api/tags)(\?.*)?$", "", found.request.path)
+        return Hit(
+            "wrong-base-path", f"there is no API under {address.public}, but there is one at {right}", [first, found]
+        )
+    if last.failure == "tls":
+        return Hit("certificate-untrusted", f"TLS with {address.origin} failed: {last.problem}", [last])
+    if last.failure in ("connect", "timeout", "reset") and last.status is None:
+        return Hit("unreachable", f"nothing answers at {address.origin}: {last.problem}", [last])
+    if last.status is None:
+        return Hit("unreachable", f"{address.origin} does not answer in HTTP: {last.problem}", [last])
+    if last.status in (502, 503, 504):
+        return Hit("unreachable", f"{address.origin} is not ready: {last.problem}", [last], blame="server")
+    if 300 <= last.status < 400:
+        target = one_line(last.headers.get("location", "nowhere"))
+        return Hit("redirected", f"{last.request.path} answers HTTP {last.status}, pointing to {target}", [last])
+    if page := next((page for page in tries if page.status == 200 and is_web_page(page) and not _models(last)), None):
+        if page is first or not run.profile.model:
+            return Hit("html-instead-of-api", f"{address.origin}{page.request.path} is a web page", [page])
+    # Some keys may generate and not list, so with a model in hand the first request decides.
+    if last.status in (401, 403) and not run.profile.model:
+        sent = (
+            f"the key in {run.profile.api_key_env}"
+            if "[redacted]" in str(last.request.headers)
+            else "a request with no key"
+        )
+        return Hit("key-rejected", f"{sent} gets {last.problem}", [last])
+    return None
+
+
+def assess(attempt: Attempt, run: Run) -> Outcome:
+    if hit := _dead_end(attempt, run):
+        return Outcome(hits=[hit])
+    server, listing = run.server, attempt.all("models")[-1]
+    facts = {"count": len(server.models), **server.model_dump(include={"provider", "version", "context", "protocols"})}
+    outcome = Outcome(describe(server), facts)
+    unlisted = f"{listing.request.path} lists no model ({listing.problem})"
+    if not server.model and all(page.status == 404 for page in attempt.all("models")):
+        seen = f"there is no model list under {run.profile.address.public}, or under the usual paths"
+        outcome.hits = [Hit("wrong-base-path", f"{seen}; if this API has none, name a model with --model", [listing])]
+    elif not server.model:
+        listed = f"the server lists {counted(len(server.models), 'model')}: {one_line(', '.join(server.models), 300)}"
+        outcome.hits = [Hit("model-not-chosen", listed if server.models else unlisted, [listing])]
+    elif not server.models:
+        outcome.summary, outcome.status = unlisted, "unsupported"
+    return outcome
+
+
+CHECK = Check(
+    "discovery", "The models, the server, its context and its protocols.", probe, assess, costs(0), "quick", Stage.FIRST
+)

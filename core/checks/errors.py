@@ -1,0 +1,72 @@
+"""Requests that must be refused, and with the right status."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from seatrial.core.checks import prompts
+from seatrial.core.checks.check import Check, Outcome, Stage, costs
+from seatrial.core.evidence.exchange import Exchange
+from seatrial.core.evidence.records import Expect
+from seatrial.core.evidence.run import Attempt, Run
+from seatrial.core.findings.hit import Hit
+from seatrial.core.text import quoted
+from seatrial.core.wire.codes import ErrorCode
+from seatrial.core.wire.protocols import ADAPTERS
+
+if TYPE_CHECKING:
+    from seatrial.core.engine.trial import Trial
+
+# For each request: the finding if it is served, and the codes that refuse it rightly.
+_RULES = {
+    # Gateways answer 401 or 403 for a model that the key may not use, and several providers say 400.
+    "unknown-model": (
+        "unknown-model-accepted", (ErrorCode.MODEL_NOT_FOUND, ErrorCode.INVALID_REQUEST, ErrorCode.AUTH_FAILED),
+    ),
+    "bad-request": ("bad-request-accepted", (ErrorCode.INVALID_REQUEST,)),
+    "wrong-key": ("key-not-enforced", (ErrorCode.AUTH_FAILED,)),
+    "no-key": ("key-not-enforced", (ErrorCode.AUTH_FAILED,)),
+}  # fmt: skip
+
+
+async def probe(trial: Trial) -> None:
+    refusal = Expect(refusal="required")
+    field = ADAPTERS[trial.profile.protocol].conversation_field
+    malformed = {field: 7 if field == "input" else "not a list"}  # `input` may be a string
+    steps = [trial.ask("unknown-model", replace(prompts.alive_ask(trial.code()), model=trial.code()), refusal)]
+    for stream in trial.modes(False):
+        ask = replace(prompts.alive_ask(trial.code()), stream=stream, extra=malformed)
+        steps.append(trial.ask("bad-request", ask, refusal))
+    if trial.rig.endpoint.key:
+        steps.append(trial.ask("wrong-key", prompts.alive_ask(trial.code()), refusal, key=f"wrong-{trial.code()}"))
+        steps.append(trial.ask("no-key", prompts.alive_ask(trial.code()), refusal, key=""))
+    if "chat" not in trial.run.plan.checks:  # a server that refuses everything must not pass
+        steps.insert(1, trial.ask("valid", prompts.alive_ask(trial.code())))
+    await trial.together(*steps)
+
+
+def _hit(x: Exchange) -> Hit | None:
+    served, right = _RULES[x.label]
+    what = f"a request with {'no key' if x.label == 'no-key' else 'a ' + x.label.replace('-', ' ')}"
+    what = {"unknown-model": "a made-up model name", "bad-request": "a malformed request"}.get(x.label, what)
+    if x.ok:
+        return Hit(served, f"{what} gets HTTP 200 and the reply {quoted(x.text, limit=40)}", [x])
+    if x.status and 400 <= x.status < 500 and not x.throttled and x.error_code not in right:
+        return Hit("wrong-error-code", f"{what} should give {right[0]}, and gets {x.problem}", [x])
+    return None
+
+
+def assess(attempt: Attempt, run: Run) -> Outcome:
+    refusals = [x for x in attempt.all() if x.label in _RULES]
+    codes = {x.label: x.error_code for x in refusals}
+    summary = " · ".join(f"{label} {status}" for label, status in {x.label: x.status for x in refusals}.items())
+    if not run.generated:
+        return Outcome("the server served no valid request, so its refusals show nothing", status="inconclusive")
+    return Outcome(summary, {"codes": codes}, [hit for x in refusals if (hit := _hit(x))])
+
+
+CHECK = Check(
+    "errors", "An unknown model, a bad request and a wrong key each get the right error.",
+    probe, assess, costs(1, 100), "quick", Stage.FIRST,
+)  # fmt: skip

@@ -1,0 +1,89 @@
+"""What the checks with many lanes share: their figures, and the faults that only a crowd shows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import pairwise
+from statistics import median
+from typing import TYPE_CHECKING
+
+from seatrial.core.checks import prompts
+from seatrial.core.checks.check import Outcome
+from seatrial.core.evidence.exchange import Exchange
+from seatrial.core.evidence.records import Expect
+from seatrial.core.evidence.run import Run
+from seatrial.core.findings import waves
+from seatrial.core.findings.expectations import met
+from seatrial.core.findings.hit import Hit
+from seatrial.core.server import activity
+from seatrial.core.spread import spread
+from seatrial.core.text import duration
+
+if TYPE_CHECKING:
+    from seatrial.core.engine.trial import Trial
+
+_STALL_MS = 500
+
+
+async def settle_one_slot(trial: Trial, lanes: Sequence[Exchange]) -> None:
+    """Two short prompts with long answers: behind a slow prefill they overlap, in one slot they cannot."""
+    if waves.find_limit(trial.run, lanes).maybe_one:
+        await trial.together(
+            *(trial.control(lanes[0], "pair", prompts.endless_story(trial.code(), 256), Expect()) for _ in range(2))
+        )
+
+
+def _limit(run: Run, lanes: Sequence[Exchange]) -> waves.Limit:
+    limit = waves.find_limit(run, lanes)
+    pair = sorted(waves.spans_of(lanes[0].controls_named("pair")))
+    if not (limit.maybe_one and len(pair) == 2):
+        return limit
+    (first, first_end), (second, _) = pair
+    if second < first_end:
+        return waves.Limit(None, "no limit seen: prefill is slow")
+    return waves.in_waves(1, len(lanes)) if first_end - first > max(10, second - first_end) else limit
+
+
+def _stall(lanes: Sequence[Exchange]) -> tuple[Exchange, float] | None:
+    """A text stream that fell silent while others flowed. A tool parser may hold a call back, so calls do not count."""
+    for lane in (lane for lane in lanes if not lane.intent.tools and len(lane.reply.delta_times) > 8):
+        gaps = [(later - earlier, earlier) for earlier, later in pairwise(lane.reply.delta_times)]
+        silence, since = max(gaps)
+        if silence > max(_STALL_MS, 20 * median(gap for gap, _ in gaps)):
+            inside = (sum(since + 50 < t < since + silence - 50 for t in other.reply.delta_times) for other in lanes)
+            if any(deltas >= 16 for deltas in inside):
+                return lane, silence
+    return None
+
+
+def lane_outcome(run: Run, lanes: Sequence[Exchange], noun: str) -> Outcome:
+    lanes = sorted(lanes, key=lambda x: x.lane or 0)
+    limit, clean = _limit(run, lanes), sum(map(met, lanes))
+    times = spread(x.total_ms for x in lanes if x.ok)
+    facts = {
+        "lanes": len(lanes),
+        "clean": clean,
+        "total_ms": times,
+        "ttft_ms": spread(x.ttft_ms for x in lanes),
+        "concurrency_limit": limit.size,
+        "concurrency": limit.reading,
+    }
+    hits = []
+    if limit.size == 1:
+        hits.append(
+            Hit(
+                "requests-serialised",
+                f"of {len(lanes)} requests sent at once, each began only as another ended",
+                lanes[:4],
+            )
+        )
+    start, end = min(x.started for x in lanes), max(x.ended for x in lanes)
+    if preempted := activity.growth(run, "preempted", start, end):
+        if preempted > 0:
+            seen = f"with {len(lanes)} requests open, the server counted {preempted:.0f} preemptions"
+            hits.append(Hit("preempted-under-load", seen, lanes[:1]))
+    elif stall := _stall(lanes):
+        seen = f"lane {stall[0].lane} fell silent for {duration(stall[1])} while others kept streaming"
+        hits.append(Hit("preempted-under-load", seen, stall[:1]))
+    parts = [f"{clean}/{len(lanes)} {noun}", times and f"median {duration(times['median'])}", limit.reading]
+    return Outcome(" · ".join(part for part in parts if isinstance(part, str) and part), facts, hits)

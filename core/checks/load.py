@@ -1,0 +1,91 @@
+"""Plain streams in numbers: a bare burst, echoes under load, and a ramp."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from seatrial.core.checks import prompts
+from seatrial.core.checks.check import Check, Cost, Outcome, Stage, costs
+from seatrial.core.checks.controls import examine_lanes
+from seatrial.core.checks.lanes import lane_outcome
+from seatrial.core.evidence.exchange import Exchange
+from seatrial.core.evidence.records import Expect
+from seatrial.core.evidence.run import Attempt, Run
+from seatrial.core.findings import waves
+from seatrial.core.spread import percentile
+from seatrial.profiles.model import Json
+
+if TYPE_CHECKING:
+    from seatrial.core.engine.trial import Trial
+
+_LOAD_LANES = 12
+_BURST_TOKENS = 320
+_RAMP_TOKENS = 48
+
+
+async def _probe_burst(trial: Trial) -> None:
+    stories = [prompts.story(trial.code(), 60, _BURST_TOKENS) for _ in range(trial.settings.concurrency)]
+    await trial.lanes("lane", [(ask, Expect()) for ask in stories], retry=False)
+
+
+async def _probe_load(trial: Trial) -> None:
+    for label, stream in (("lane", True), ("plain", False)):
+        probes = [prompts.echo(prompts.passage(trial.code(), 8), stream) for _ in range(_LOAD_LANES)]
+        await examine_lanes(trial, label, probes)
+
+
+def _assess_lanes(attempt: Attempt, run: Run) -> Outcome:
+    return lane_outcome(run, attempt.all("lane"), "whole")
+
+
+def _levels(most: int) -> list[int]:
+    return sorted({2**power for power in range(most.bit_length())} | {most})
+
+
+async def _probe_ramp(trial: Trial) -> None:
+    for level in _levels(trial.settings.concurrency):
+        stories = [prompts.endless_story(trial.code(), _RAMP_TOKENS) for _ in range(level)]
+        await trial.lanes(f"×{level}", [(ask, Expect()) for ask in stories])
+
+
+def _level(lanes: list[Exchange]) -> Json:
+    seconds = (max(x.ended for x in lanes) - min(x.started for x in lanes)) / 1000
+    firsts = [x.ttft_ms for x in lanes if x.ttft_ms is not None] or [0]
+    spans = waves.spans_of(lanes)
+    return {
+        "streams": len(lanes),
+        "ttft_ms": percentile(firsts, 0.5),
+        "worst_ttft_ms": max(firsts),
+        "tokens_per_second": round(sum(x.tokens.reasoning + x.tokens.visible for x in lanes) / max(seconds, 1e-3), 1),
+        # Some stream began only after another had generated all that it had to.
+        "queued": bool(spans) and max(first for first, _ in spans) > min(last for _, last in spans) + 5,
+    }
+
+
+def _assess_ramp(attempt: Attempt, run: Run) -> Outcome:
+    groups = [attempt.all(label) for label in dict.fromkeys(x.label for x in attempt.all())]
+    levels = [_level(lanes) for lanes in groups]
+    # A passing hiccup queues one level; a limit queues every level above it.
+    begins = next((level["streams"] for i, level in enumerate(levels) if all(up["queued"] for up in levels[i:])), None)
+    best = max(levels, key=lambda level: level["tokens_per_second"])
+    queueing = (
+        f"queueing begins at {begins} streams" if begins else f"no queueing up to {levels[-1]['streams']} streams"
+    )
+    summary = f"{queueing} · best {best['tokens_per_second']:,.0f} tok/s at {best['streams']}"
+    return Outcome(summary, {"levels": levels, "queueing_begins": begins})
+
+
+BURST = Check(
+    "burst", "Exactly N plain streams at once, read to their end, with no control or retry.",
+    _probe_burst, _assess_lanes, lambda settings: Cost(settings.concurrency, settings.concurrency * _BURST_TOKENS),
+    "full", Stage.TIMED,
+)  # fmt: skip
+LOAD = Check(
+    "load", "Echoes in parallel stay exact, stay apart and do not stall.",
+    _probe_load, _assess_lanes, costs(2 * _LOAD_LANES, 150), "full", Stage.TIMED,
+)  # fmt: skip
+RAMP = Check(
+    "ramp", "First-token time and throughput at 1, 2, 4 … N streams; where queueing begins.",
+    _probe_ramp, _assess_ramp, lambda settings: costs(sum(_levels(settings.concurrency)), 100)(settings),
+    "full", Stage.TIMED,
+)  # fmt: skip

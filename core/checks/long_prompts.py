@@ -1,0 +1,116 @@
+"""Long prompts of a known size, and two checks that need only one: the needle, and a call at the far end."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from seatrial.core.checks import prompts
+from seatrial.core.checks.check import Check, Cost, Outcome, Stage
+from seatrial.core.checks.controls import follow_up
+from seatrial.core.checks.prompts import Probe
+from seatrial.core.evidence.exchange import Exchange
+from seatrial.core.evidence.records import Expect, Settings
+from seatrial.core.evidence.run import Attempt, Run
+from seatrial.core.findings.expectations import met, missed, shown
+from seatrial.core.findings.judges.content import LONG_PROMPT_WORDS
+from seatrial.core.wire.ask import Ask, Message
+
+if TYPE_CHECKING:
+    from seatrial.core.engine.trial import Trial
+
+DEFAULT_WINDOW = 32_768
+_DEPTHS = (10, 50, 90)
+
+
+def window(run: Run) -> int:
+    """How many tokens this run probes: the listed window, unless the user set less."""
+    limit = run.settings.context
+    return min(run.server.context or limit, limit) if limit != "max" else run.server.context or DEFAULT_WINDOW
+
+
+def tokens_at_most(settings: Settings) -> int:
+    return DEFAULT_WINDOW if settings.context == "max" else settings.context
+
+
+def size_of(x: Exchange) -> int:
+    return x.usage.prompt or round(x.intent.prompt_words * prompts.TOKENS_PER_FILLER_WORD)
+
+
+def words_for(run: Run, tokens: float) -> int:
+    """By this tokenizer's own rate once a long prompt has shown it; until then, erring on the short side."""
+    rates = [
+        x.usage.prompt / x.intent.prompt_words
+        for x in run.judged
+        if x.check == "context" and x.usage.prompt and x.usage.prompt >= x.intent.prompt_words >= LONG_PROMPT_WORDS / 2
+    ]
+    return int(tokens / (rates[-1] if rates else 1.2))
+
+
+def known_to_fit(run: Run) -> float:
+    held = [size_of(x) for x in run.judged if x.check == "context" and x.label == "window" and x.ok]
+    return min(0.9 * window(run), max(held, default=float("inf")))
+
+
+def tight(trial: Trial, ask: Ask) -> Ask:
+    """With a cap that fits in the tenth of the window that the prompt leaves."""
+    return replace(
+        ask, stream=True, cap=max(64, min(window(trial.run) // 20, 2048)) if trial.rig.composer.may_reason else 64
+    )
+
+
+def planted(trial: Trial, words: int, facts: dict[float, str], question: str) -> Ask:
+    """Filler with each fact at its share of the way through."""
+    sentences = prompts.filler(trial.random, words)
+    for share, fact in sorted(facts.items(), reverse=True):
+        sentences.insert(round(share * len(sentences)), fact)
+    return tight(trial, prompts.say(f"{' '.join(sentences)}\n\n{question}"))
+
+
+async def examine_long(trial: Trial, label: str, probe: Probe) -> Exchange:
+    """A wrong answer in words gets no control here: each would cost another long prompt, to blame the model."""
+    x = await trial.ask(label, *probe)
+    if not missed(x, "text", "calls", "no-call"):
+        await follow_up(trial, x, probe[0])
+    return x
+
+
+async def _probe_needle(trial: Trial) -> None:
+    words = words_for(trial.run, known_to_fit(trial.run) - 100)
+    for depth in _DEPTHS:
+        code = trial.code()
+        ask = planted(trial, words, {depth / 100: f"The secret code is {code}."}, "What is the secret code?")
+        if not (await examine_long(trial, f"{depth}%", (ask, Expect(words=[code])))).ok:
+            return
+
+
+def _assess_needle(attempt: Attempt, run: Run) -> Outcome:
+    needles = attempt.all()
+    found, tokens = [x.label for x in needles if met(x)], max(map(size_of, needles))
+    summary = f"found at {len(found)} of {len(needles)} depths in {tokens:,} tokens"
+    return Outcome(summary, {"prompt_tokens": tokens, "found_at": found})
+
+
+async def _probe_long_tools(trial: Trial) -> None:
+    log = " ".join(prompts.filler(trial.random, words_for(trial.run, known_to_fit(trial.run) - 300)))
+    ask, expect = prompts.quiet(
+        prompts.order_call(trial.code(), Message("system", f"{log}\nUse the tools to help the user."))
+    )
+    await examine_long(trial, "call", (tight(trial, ask), expect))
+
+
+def _assess_long_tools(attempt: Attempt, run: Run) -> Outcome:
+    x = attempt.all("call")[0]
+    return Outcome(f"behind {size_of(x):,} tokens: {shown(x.calls) or 'no call'}", {"prompt_tokens": x.usage.prompt})
+
+
+NEEDLE = Check(
+    "needle", "A code is found near the start, the middle and the end of a long prompt.",
+    _probe_needle, _assess_needle, lambda settings: Cost(3, 3 * tokens_at_most(settings)),
+    "full", Stage.TIMED, ("long",), on_miss="wrong-answer",
+)  # fmt: skip
+LONG_TOOLS = Check(
+    "long-tools", "A tool call still works behind a long prompt.",
+    _probe_long_tools, _assess_long_tools, lambda settings: Cost(1, tokens_at_most(settings)),
+    "full", Stage.TIMED, ("long", "tools"), on_miss="wrong-answer",
+)  # fmt: skip

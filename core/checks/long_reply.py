@@ -1,0 +1,51 @@
+"""A reply long enough to meet a proxy's timeouts, plain and streamed side by side."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from seatrial.core.checks import prompts
+from seatrial.core.checks.check import Check, Outcome, Stage, costs
+from seatrial.core.checks.controls import examine
+from seatrial.core.evidence.records import Expect
+from seatrial.core.evidence.run import Attempt, Run
+from seatrial.core.text import duration
+
+if TYPE_CHECKING:
+    from seatrial.core.engine.trial import Trial
+
+_WANTED_SECONDS = 75  # nginx gives up after 60
+_MOST_TOKENS = 2000
+
+
+async def probe(trial: Trial) -> None:
+    rates = [x.tokens_per_second for x in trial.run.judged if x.check == "stream" and x.tokens_per_second]
+    cap = min(
+        _MOST_TOKENS, (trial.server.context or 2**20) // 2, max(256, int(max(rates, default=1e6) * _WANTED_SECONDS))
+    )
+
+    async def plain() -> None:
+        x = await trial.ask("plain", prompts.endless_story(trial.code(), cap, stream=False), Expect(cut=True))
+        if not x.ok:
+            await trial.control(x, "streamed", prompts.endless_story(trial.code(), cap))
+
+    async def streamed() -> None:
+        await examine(trial, "streamed", (prompts.endless_story(trial.code(), cap), Expect(cut=True)))
+
+    await trial.together(plain(), streamed())
+
+
+def assess(attempt: Attempt, run: Run) -> Outcome:
+    lasted = {x.label: x.total_ms or 0 for x in attempt.all() if x.ok}
+    outcome = Outcome(
+        " · ".join(f"{label} lasted {duration(ms)}" for label, ms in sorted(lasted.items())), {"total_ms": lasted}
+    )
+    if lasted:
+        outcome.not_tested = [f"a proxy's timeouts beyond {duration(min(lasted.values()))}"]
+    return outcome
+
+
+CHECK = Check(
+    "long-reply", "A long reply survives any proxy's idle timeout and deadline.",
+    probe, assess, costs(2, _MOST_TOKENS), "full", Stage.TIMED,
+)  # fmt: skip

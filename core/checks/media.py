@@ -1,0 +1,159 @@
+"""Images, text in an image, and video: generated with a random answer, or the user's own file."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import TYPE_CHECKING, Literal
+
+from seatrial.core.checks import prompts
+from seatrial.core.checks.check import Check, Outcome, Stage, costs
+from seatrial.core.evidence.exchange import Exchange
+from seatrial.core.evidence.records import Expect, Settings
+from seatrial.core.evidence.run import Attempt, Run
+from seatrial.core.findings.expectations import has_word, met, missed
+from seatrial.core.findings.hit import Hit
+from seatrial.core.text import one_line, quoted
+from seatrial.core.wire.ask import Media
+from seatrial.profiles.errors import InputError
+from seatrial.profiles.model import Profile
+
+if TYPE_CHECKING:
+    from seatrial.core.engine.trial import Trial
+
+Kind = Literal["image", "ocr", "video"]
+
+_MOST_MIB = {"image": 10, "ocr": 10, "video": 128}
+_TYPES = {
+    ".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".webp": "image/webp",
+    ".mp4": "video/mp4", ".webm": "video/webm", ".mov": "video/quicktime",
+}  # fmt: skip
+_ABOUT_OWN_FILE = {
+    "image": "Describe this image in detail.",
+    "ocr": "Read the text in this image.",
+    "video": "Describe what happens in this video.",
+}
+_COUNT_LIMIT = re.compile(r"at most \d+|(too many|more than|number of|limit\w*).{0,30}(image|video)|count", re.I)
+_FEWEST_TOKENS_FOR_AN_IMAGE = 4
+
+
+def _own_type(kind: Kind, profile: Profile, settings: Settings | None = None) -> str | None:
+    if not (own := profile.media.get(kind)):
+        return None
+    allowed = {suffix: mime for suffix, mime in _TYPES.items() if mime.startswith("video") == (kind == "video")}
+    try:
+        size = own.file.stat().st_size
+        own.file.open("rb").close()
+    except OSError as error:
+        raise InputError(f"Cannot read {own.file}: {error.strerror}.") from None
+    if own.file.suffix.lower() not in allowed:
+        raise InputError(f"{own.file} cannot be sent for `{kind}`: use one of {', '.join(allowed)}.")
+    if not 0 < size <= _MOST_MIB[kind] << 20:
+        raise InputError(f"{own.file} is {'empty' if not size else f'larger than the limit of {_MOST_MIB[kind]} MiB'}.")
+    return allowed[own.file.suffix.lower()]
+
+
+async def _show(
+    trial: Trial, label: str, question: str, expect: Expect, *media: Media, stream: bool = False
+) -> Exchange:
+    x = await trial.ask(
+        label, prompts.say(question, *media, stream=stream), expect.model_copy(update={"refusal": "allowed"})
+    )
+    if missed(x, "text") and trial.first_time("blind"):
+        await trial.control(x, "without", prompts.say(question, stream=stream), Expect())
+    return x
+
+
+async def _show_own(trial: Trial, kind: Kind) -> bool:
+    if not (mime := _own_type(kind, trial.profile)):
+        return False
+    own = trial.profile.media[kind]
+    question = f"{_ABOUT_OWN_FILE[kind]} (ref {trial.code()})"
+    await _show(trial, "own", question, Expect(words=own.expect), Media(mime, own.file.read_bytes(), private=True))
+    return True
+
+
+async def _probe_image(trial: Trial) -> None:
+    from seatrial.core.checks import pictures
+
+    if await _show_own(trial, "image"):
+        return
+    first, second = trial.random.sample(list(pictures.COLOURS), 2)
+    question = f"(ref {trial.code()}) What colour is this image? Answer with one word."
+    if not (await _show(trial, "first", question, Expect(words=[first]), pictures.solid(first))).ok:
+        return
+    # The same text and size, so that only the pixels tell the two requests apart.
+    x = await _show(trial, "second", question, Expect(words=[second]), pictures.solid(second), stream=True)
+    if has_word(x.text, first):
+        await trial.control(
+            x, "new-text", prompts.say(f"(ref {trial.code()}) {question}", pictures.solid(second), stream=True)
+        )
+    both = (pictures.solid(first), pictures.solid(second))
+    await _show(trial, "two", f"(ref {trial.code()}) Which colours are these images?", Expect(), *both)
+
+
+async def _probe_ocr(trial: Trial) -> None:
+    from seatrial.core.checks import pictures
+
+    if not await _show_own(trial, "ocr"):
+        number = str(trial.random.randrange(10_000, 100_000))
+        await _show(trial, "number", _ABOUT_OWN_FILE["ocr"], Expect(words=[number]), pictures.lettering(number))
+
+
+async def _probe_video(trial: Trial) -> None:
+    from seatrial.core.checks import pictures
+
+    if not await _show_own(trial, "video"):
+        colours = trial.random.sample(list(pictures.COLOURS), 2)
+        question = f"(ref {trial.code()}) Which two colours does this video show? Name them in order."
+        await _show(trial, "clip", question, Expect(words=colours, ordered=True), pictures.clip(*colours))
+
+
+def _hit(x: Exchange, attempt: Attempt, run: Run) -> Hit | None:
+    blind, first = x.control("without"), attempt.one("first")
+    if (
+        blind
+        and x.usage.prompt
+        and blind.usage.prompt
+        and x.usage.prompt - blind.usage.prompt < _FEWEST_TOKENS_FOR_AN_IMAGE
+    ):
+        seen = f"the prompt counts {x.usage.prompt} tokens with the picture and {blind.usage.prompt} without, and the answer is a guess: {quoted(x.text, limit=60)}"
+        return Hit("image-silently-dropped", seen, [x])
+    if x.label == "second" and first and met(first) and missed(x) and met(x.control("new-text")):
+        seen = f"a {x.expect.words[0]} image after a {first.expect.words[0]} one is called {quoted(x.text, limit=40)}; behind new text it is seen rightly"
+        return Hit("image-cache-reused", seen, [x, first])
+    sees_one = any(other.ok and other.intent.media for other in run.judged)
+    if x.refused and sees_one and (x.label == "two" or (x.check == "video" and _COUNT_LIMIT.search(x.message))):
+        return Hit(
+            "media-limit-too-low",
+            f"one image is served, but {'two get' if x.label == 'two' else 'a clip gets'} {x.problem}",
+            [x],
+        )
+    return None
+
+
+def assess(attempt: Attempt, run: Run) -> Outcome:
+    first = attempt.all()[0]
+    facts = {"media": [fact.model_dump() for fact in first.intent.media], "expected": first.expect.words}
+    hits = [hit for x in attempt.all() if (hit := _hit(x, attempt, run))]
+    if first.refused:
+        return Outcome(f"the server refuses it: {first.problem}", facts, hits, "unsupported")
+    return Outcome(one_line(first.text, 80), facts, hits)
+
+
+def _check(kind: Kind, about: str, probe: Callable[[Trial], Awaitable[None]], stage: Stage) -> Check:
+    return Check(
+        kind, about, probe, assess, costs(1, 1200), "full", stage, () if kind == "image" else ("image",),
+        capability="video" if kind == "video" else "image",
+        on_miss="wrong-answer",
+        private=lambda profile, settings: kind in profile.media,
+        validate=partial(_own_type, kind),
+    )  # fmt: skip
+
+
+IMAGE = _check(
+    "image", "The model sees an image's colour, a second image as new, and two at once.", _probe_image, Stage.SHORT
+)
+OCR = _check("ocr", "The model reads a number in an image.", _probe_ocr, Stage.DEPENDENT)
+VIDEO = _check("video", "The model sees two colours of a clip, in order.", _probe_video, Stage.DEPENDENT)

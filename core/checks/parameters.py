@@ -1,0 +1,75 @@
+"""Other chat fields that applications rely on. Each must be obeyed or refused."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from seatrial.core.checks import prompts
+from seatrial.core.checks.check import Check, Outcome, Stage, costs
+from seatrial.core.checks.tool_calls import two_orders
+from seatrial.core.evidence.exchange import Exchange
+from seatrial.core.evidence.records import Expect
+from seatrial.core.evidence.run import Attempt, Run
+from seatrial.core.findings.hit import Hit
+from seatrial.core.text import counted, quoted
+from seatrial.core.wire.ask import Unsupported
+from seatrial.core.wire.lenient import parse, table, tables
+from seatrial.profiles.model import Json
+
+if TYPE_CHECKING:
+    from seatrial.core.engine.trial import Trial
+
+
+def _choices(x: Exchange) -> list[Json]:
+    return tables(table(parse(x.body)).get("choices"))
+
+
+def _one_choice(x: Exchange) -> str | None:
+    return f"`n: 2` gives {counted(len(_choices(x)), 'choice')}" if len(_choices(x)) == 1 else None
+
+
+def _no_logprobs(x: Exchange) -> str | None:
+    lacking = any(not table(choice.get("logprobs")).get("content") for choice in _choices(x))
+    return "`logprobs: true` gives none" if lacking and x.text else None
+
+
+def _not_json(x: Exchange) -> str | None:
+    return f"`json_object` gives {quoted(x.text)}" if x.finish == "stop" and parse(x.text) is None else None
+
+
+def _several_calls(x: Exchange) -> str | None:
+    return f"`parallel_tool_calls: false` gives {len(x.calls)} calls" if len(x.calls) > 1 else None
+
+
+_FIELDS: dict[str, tuple[Json, Callable[[Exchange], str | None]]] = {
+    "n": ({"n": 2, "temperature": 1}, _one_choice),
+    "logprobs": ({"logprobs": True}, _no_logprobs),
+    "json_object": ({"response_format": {"type": "json_object"}}, _not_json),
+    "parallel_tool_calls": ({"parallel_tool_calls": False}, _several_calls),
+}
+
+
+async def probe(trial: Trial) -> None:
+    if trial.profile.protocol != "chat":
+        raise Unsupported("these fields belong to the chat protocol")
+    asks = {name: prompts.say(f"Say hello. (ref {trial.code()})") for name in ("n", "logprobs")}
+    asks["json_object"] = prompts.say(f"Say hello in JSON. (ref {trial.code()})")
+    if any(x.calls for x in trial.run.judged):
+        asks["parallel_tool_calls"] = two_orders(trial, stream=False)[0]
+    expect = Expect(refusal="allowed")
+    await trial.together(*(trial.ask(name, replace(ask, extra=_FIELDS[name][0]), expect) for name, ask in asks.items()))
+
+
+def assess(attempt: Attempt, run: Run) -> Outcome:
+    ignored = {x: seen for x in attempt.all() if x.ok and (seen := _FIELDS[x.label][1](x))}
+    facts = {x.label: "ignored" if x in ignored else "obeyed" if x.ok else "refused" for x in attempt.all()}
+    hits = [Hit("parameter-ignored", "; ".join(ignored.values()), list(ignored))] if ignored else []
+    return Outcome(" · ".join(f"{name} {state}" for name, state in sorted(facts.items())), facts, hits)
+
+
+CHECK = Check(
+    "parameters", "`n`, `logprobs`, JSON mode and `parallel_tool_calls` are obeyed or refused.",
+    probe, assess, costs(3), "full", Stage.DEPENDENT,
+)  # fmt: skip

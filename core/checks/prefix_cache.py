@@ -1,0 +1,58 @@
+"""The part of the context check that repeats a long prompt."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from seatrial.core.checks import prompts
+from seatrial.core.checks.controls import follow_up
+from seatrial.core.checks.long_prompts import known_to_fit, tight, words_for
+from seatrial.core.evidence.run import Attempt, Run
+from seatrial.core.findings.expectations import met
+from seatrial.core.findings.hit import Hit
+from seatrial.core.server import activity
+from seatrial.core.text import duration
+from seatrial.profiles.model import Json
+
+if TYPE_CHECKING:
+    from seatrial.core.engine.trial import Trial
+
+_TOKENS = 6500
+_CLEAR_GAIN_MS = 150
+
+
+async def probe(trial: Trial) -> None:
+    log = " ".join(prompts.filler(trial.random, words_for(trial.run, min(_TOKENS, known_to_fit(trial.run) - 100))))
+    ask, expect = prompts.echo(prompts.passage(trial.code(), 3), before=f"Log {trial.code()}: {log}\n\n")
+    ask = tight(trial, ask)
+    cold = await trial.ask("cache-cold", ask, expect)
+    await trial.rig.monitor.sample()
+    for _ in range(2 if cold.ok else 0):
+        repeat = await trial.ask("cache-repeat", ask, expect)
+        if met(cold):
+            await follow_up(trial, repeat, ask)
+    await trial.rig.monitor.sample()
+
+
+def assess(attempt: Attempt, run: Run) -> tuple[Json, list[Hit]]:
+    cold, short = attempt.one("cache-cold"), attempt.one("short")
+    repeats = [x for x in attempt.all("cache-repeat") if x.ok and x.ttft_ms]
+    if not (cold and cold.ttft_ms and len(repeats) == 2):
+        return {}, []
+    warm_ms = min(x.ttft_ms or 0 for x in repeats)
+    prefill_ms, gain_ms = cold.ttft_ms - ((short and short.ttft_ms) or 0), cold.ttft_ms - warm_ms
+    reported = [x.usage.cached for x in repeats if x.usage.cached is not None]
+    counted = activity.growth(run, "cache_hits", repeats[0].started, repeats[-1].ended)
+    cached = max(reported) if reported else counted
+    hit: bool | None = None
+    # A few cached tokens are only the template's opening.
+    if (cached or 0) > cold.intent.prompt_words / 4 or gain_ms > max(_CLEAR_GAIN_MS, 0.5 * prefill_ms):
+        hit = True
+    elif cached is not None or (prefill_ms > _CLEAR_GAIN_MS and gain_ms < 0.2 * prefill_ms and not run.server.metered):
+        hit = False
+    facts = {"cache_hit": hit, "cached_tokens": cached, "cold_ttft_ms": cold.ttft_ms, "warm_ttft_ms": warm_ms}
+    if hit is not False or run.server.provider == "anthropic":  # which caches only where a request asks it to
+        return facts, []
+    seen = f"the first token of a long prompt took {duration(cold.ttft_ms)}, and {duration(warm_ms)} on a repeat"
+    seen += f"; the server counts {cached:.0f} cached tokens" if cached is not None else ""
+    return facts, [Hit("prefix-cache-off", seen, [*repeats, cold])]

@@ -1,0 +1,67 @@
+"""Structured output. The code stands only in the schema, so only a grammar can produce it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from seatrial.core.checks import prompts
+from seatrial.core.checks.check import Check, Outcome, costs
+from seatrial.core.checks.controls import follow_up
+from seatrial.core.evidence.records import Expect
+from seatrial.core.evidence.run import Attempt, Run
+from seatrial.core.findings.expectations import met, miss, missed
+from seatrial.core.findings.hit import Hit
+from seatrial.core.text import one_line, quoted
+from seatrial.core.wire.ask import Ask
+
+if TYPE_CHECKING:
+    from seatrial.core.engine.trial import Trial
+
+
+def _ask(trial: Trial, stream: bool) -> Ask:
+    properties = {
+        "language": {"type": "string", "enum": ["python"]},
+        "code": {"type": "string", "enum": [trial.code()]},
+    }
+    schema = {"type": "object", "properties": properties, "required": [*properties], "additionalProperties": False}
+    return replace(prompts.say("Name a programming language. Reply in JSON.", stream=stream), schema=schema)
+
+
+async def probe(trial: Trial) -> None:
+    asks = [("plain", _ask(trial, stream)) for stream in trial.modes(False)]
+    if trial.rig.composer.may_reason:
+        asks.append(("thinking", replace(_ask(trial, stream=False), thinking="on", visible_tokens=None)))
+    for label, ask in asks:
+        x = await trial.ask(label, ask, Expect(refusal="allowed"))
+        if not missed(x, "schema"):
+            await follow_up(trial, x, ask)
+        if not met(x):
+            break
+
+
+def assess(attempt: Attempt, run: Run) -> Outcome:
+    first = attempt.all("plain")[0]
+    if first.refused:
+        return Outcome(f"the server refuses a schema: {first.problem}", status="unsupported")
+    outcome = Outcome(one_line(first.text, 80), {"with_thinking": met(x) if (x := attempt.one("thinking")) else None})
+    for x in attempt.all():
+        found = miss(x)
+        if not (found and found.kind == "schema") or x.finish == "length":  # a cut reply may have been on its way
+            continue
+        if x.label == "thinking":
+            where = (
+                found.detail
+                if x.text.strip()
+                else f"the content is empty and the reasoning ends {quoted(x.reasoning[-80:])}"
+            )
+            seen = f"with thinking off the reply fits the schema; with it on, {where}"
+            outcome.hits.append(Hit("schema-breaks-with-thinking", seen, [x, first]))
+        else:
+            outcome.hits.append(Hit("schema-ignored", f"{'streamed, ' if x.intent.stream else ''}{found.detail}", [x]))
+    return outcome
+
+
+CHECK = Check(
+    "json", "Structured output fits its schema, with thinking off and on.", probe, assess, costs(1), capability="json"
+)

@@ -1,0 +1,87 @@
+"""The thinking switch, on and off, plain and streamed, and the split of the tokens."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+from seatrial.core.checks.check import Check, Outcome, costs
+from seatrial.core.checks.controls import compare_modes, examine
+from seatrial.core.evidence.exchange import Exchange
+from seatrial.core.evidence.records import Expect, Tokenized
+from seatrial.core.evidence.run import Attempt, Run
+from seatrial.core.findings.hit import Hit
+from seatrial.core.findings.markup import shows_thinking
+from seatrial.core.text import quoted
+from seatrial.core.wire import lenient
+from seatrial.core.wire.ask import Ask, user
+from seatrial.core.wire.protocols import root_of
+from seatrial.profiles.model import ThinkingMode
+
+if TYPE_CHECKING:
+    from seatrial.core.engine.trial import Trial
+
+
+def _sum(trial: Trial, mode: ThinkingMode, stream: bool) -> tuple[Ask, Expect]:
+    left, right = trial.random.randrange(11, 50), trial.random.randrange(11, 50)
+    question = user(f"What is {left} + {right}? (ref {trial.code()})")
+    own = mode == trial.profile.thinking.mode
+    return Ask([question], stream=stream, thinking=None if own else mode), Expect(words=[str(left + right)])
+
+
+async def probe(trial: Trial) -> None:
+    modes: list[ThinkingMode] = ["on"] if trial.profile.thinking.always else ["on", "off"]
+    probes = [(mode, _sum(trial, mode, stream)) for mode in modes for stream in (True, False)]
+    replies = await trial.together(*(examine(trial, mode, pair) for mode, pair in probes))
+    streamed, plain = replies[:2]
+    if streamed.ok and plain.ok and bool(streamed.reasoning) != bool(plain.reasoning):
+        ask, _ = _sum(trial, "on", stream=not streamed.reasoning)
+        lacking = await trial.ask("reasoning-in-both", ask, Expect(reasoning=True))
+        if not lacking.reasoning:
+            await compare_modes(trial, lacking, ask)
+    for x in replies:
+        if x.reasoning and x.tokens.source == "estimate":
+            await _count_reasoning(trial, x)
+
+
+async def _count_reasoning(trial: Trial, x: Exchange) -> None:
+    if trial.server.provider not in ("vllm", "sglang", "llamacpp"):
+        return
+    body = {"model": trial.server.model, "prompt": x.reasoning, "add_special_tokens": False}
+    page = await trial.page(
+        "tokenize",
+        f"{root_of(trial.server.base)}/tokenize",
+        {"content": x.reasoning} if trial.server.provider == "llamacpp" else body,
+    )
+    if isinstance(tokens := lenient.table(lenient.parse(page.body)).get("tokens"), list) and tokens:
+        trial.rig.recorder.add(Tokenized(t=trial.rig.recorder.now, id=x.id, reasoning=len(tokens)))
+
+
+def assess(attempt: Attempt, run: Run) -> Outcome:
+    on, off = ([x for x in attempt.all(label) if x.ok] for label in ("on", "off"))
+    thinkers = sorted(filter(shows_thinking, on), key=lambda x: not x.intent.stream)
+    defiant = [x for x in off if shows_thinking(x)]
+    outcome = Outcome(excused=["on", "off", "reasoning-in-both"])  # getting the sum wrong says nothing about the switch
+    outcome.facts = {"reasons_when_on": bool(thinkers), "reasons_when_off": bool(defiant) if off else None}
+    if thinkers:
+        outcome.summary = str(thinkers[0].tokens)
+        outcome.facts |= {"tokens": asdict(thinkers[0].tokens), "field": thinkers[0].reply.decoder.reasoning_field}
+    if defiant and defiant[0].intent.thinking != "off":
+        outcome.summary, outcome.status = "the server refuses the switch that turns thinking off", "unsupported"
+    elif defiant:
+        profile, x = run.profile, defiant[0]
+        declared = profile.thinking.mode == "off" or "thinking" in profile.capabilities
+        evidence = quoted(x.reasoning or x.text) if x.output else f"{x.usage.reasoning} tokens"
+        seen = f"the switch was set to off and accepted, yet the reply reasons: {evidence}"
+        outcome.hits = [Hit("thinking-switch-ignored", seen, defiant[:1], "fail" if declared else None)]
+    elif not thinkers and any(map(shows_thinking, run.judged)):
+        outcome.summary, outcome.status = "the model reasons elsewhere, but did not on this sum", "inconclusive"
+    elif not thinkers:
+        outcome.summary, outcome.status = "the model does not reason, even with thinking on", "unsupported"
+    return outcome
+
+
+CHECK = Check(
+    "thinking", "The switch works on and off, plain and streamed; tokens split into reasoning and visible.",
+    probe, assess, costs(4, 500), capability="thinking",
+)  # fmt: skip

@@ -1,0 +1,161 @@
+"""Tool calls: plain, streamed, in parallel, and forced."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from seatrial.core.checks import prompts
+from seatrial.core.checks.check import Check, Outcome, Stage, costs
+from seatrial.core.checks.controls import examine, follow_up
+from seatrial.core.checks.prompts import GET_ORDER, Probe
+from seatrial.core.evidence.exchange import Exchange
+from seatrial.core.evidence.records import Expect
+from seatrial.core.evidence.run import Attempt, Run
+from seatrial.core.findings.expectations import met, missed, shown
+from seatrial.core.findings.hit import Hit
+from seatrial.core.text import counted, quoted
+from seatrial.core.wire import lenient
+from seatrial.core.wire.ask import Ask, user
+from seatrial.profiles.model import ExpectedCall, Tool
+
+if TYPE_CHECKING:
+    from seatrial.core.engine.trial import Trial
+
+_TYPED = {
+    "nights": {"type": "integer"},
+    "power": {"type": "boolean"},
+    "crew": {"type": "array", "items": {"type": "string"}},
+}
+BOOK_BERTH = Tool(
+    name="book_berth",
+    description="Book a berth for a vessel.",
+    parameters={
+        "type": "object",
+        "properties": {"vessel": {"type": "string"}, **_TYPED},
+        "required": ["vessel", *_TYPED],
+    },
+)
+GET_TIME = Tool(name="get_time", description="Get the current time.")
+
+
+def berth_call(code: str, stream: bool) -> Probe:
+    text = f'Book a berth with vessel "{code}", nights 3, power true and crew ["Ada", "Bo"].'
+    arguments = {"vessel": code, "nights": 3, "power": True, "crew": ["Ada", "Bo"]}
+    call = ExpectedCall(name=BOOK_BERTH.name, arguments=arguments)
+    return Ask([user(text)], stream=stream, tools=[BOOK_BERTH]), Expect(calls=[call])
+
+
+def _all_quoted(x: Exchange) -> bool:
+    arguments = lenient.table(lenient.parse(x.calls[0].arguments)) if x.calls else {}
+    return isinstance(arguments.get("nights"), str) and isinstance(arguments.get("power"), str)
+
+
+async def _typed_call(trial: Trial, stream: bool) -> Exchange:
+    ask, expect = berth_call(trial.code(), stream)
+    x = await trial.ask("typed", ask, expect)
+    if not _all_quoted(x):
+        await follow_up(trial, x, ask)
+    for _ in range(2 if _all_quoted(x) else 0):  # one slip is the model
+        await trial.control(x, "again", *berth_call(trial.code(), stream))
+    return x
+
+
+async def _probe_plain(trial: Trial) -> None:
+    await _typed_call(trial, stream=False)
+
+
+async def _probe_streamed(trial: Trial) -> None:
+    if (await _typed_call(trial, stream=True)).calls:
+        for stream in trial.modes(True):
+            ask = Ask([user(f"Get the current time. (ref {trial.code()})")], stream=stream, tools=[GET_TIME])
+            await examine(trial, "no-arguments", prompts.quiet((ask, Expect(calls=[ExpectedCall(name=GET_TIME.name)]))))
+
+
+def _assess_typed(attempt: Attempt, run: Run) -> Outcome:
+    x = attempt.all("typed")[0]
+    tries = [x, *x.controls_named("again")]
+    hits = []
+    if len(tries) == 3 and all(map(_all_quoted, tries)):
+        seen = f"on three tries, an integer and a boolean came as strings: {quoted(x.calls[0].arguments, limit=140)}"
+        hits = [Hit("tool-args-wrong-types", seen, [x])]
+    return Outcome(shown(x.calls), {"deltas": len(x.reply.delta_times)}, hits, excused=["no-arguments"])
+
+
+def two_orders(trial: Trial, stream: bool) -> Probe:
+    second = trial.code()
+    ask, expect = prompts.order_call(trial.code(), stream=stream, then=f' Also get the order with order_id "{second}".')
+    calls = [*expect.calls, ExpectedCall(name=GET_ORDER.name, arguments={"order_id": second})]
+    return prompts.quiet((ask, Expect(calls=calls)))
+
+
+async def _probe_parallel(trial: Trial) -> None:
+    for stream in (True, False):
+        await examine(trial, "two", two_orders(trial, stream))
+
+
+def _assess_parallel(attempt: Attempt, run: Run) -> Outcome:
+    replies = attempt.all("two")
+    most = max(len(x.calls) for x in replies)
+    if most == 1:
+        return Outcome("the model made one call where two were invited", {"calls": 1}, excused=["two"])
+    return Outcome(
+        f"{counted(most, 'call')} in one reply", {"calls": most}, excused=["two"] if any(map(met, replies)) else []
+    )
+
+
+async def _probe_choice(trial: Trial) -> None:
+    may_refuse = Expect(refusal="allowed")
+    for stream in trial.modes(False):
+        for label, choice in (("named", GET_ORDER.name), ("required", "required")):
+            # Small talk, which no model would answer with a call of its own accord.
+            ask = replace(prompts.say(f"Say hello. (ref {trial.code()})", stream=stream), tools=[GET_TIME, GET_ORDER])
+            x = await trial.ask(label, replace(ask, tool_choice=choice), may_refuse)
+            if not (x.calls or any(other.calls for other in trial.run.judged)) and trial.first_time("can it call"):
+                await examine(trial, "auto", prompts.quiet(prompts.order_call(trial.code())))
+    if trial.thorough:
+        ask, _ = prompts.quiet(prompts.order_call(trial.code()))
+        await trial.ask("none", replace(ask, tool_choice="none"), may_refuse)
+
+
+def _disobeyed(x: Exchange) -> str | None:
+    choice = x.intent.tool_choice
+    if x.label == "none":
+        return f"under `none`, the reply calls {shown(x.calls)}" if x.calls else None
+    if not x.calls and x.text.strip():
+        return f"with tool_choice set to `{choice}`, the reply is prose: {quoted(x.text, limit=60)}"
+    if x.label == "named" and any(call.name != choice for call in x.calls):
+        return f"with tool_choice naming `{choice}`, the reply calls {shown(x.calls)}"
+    return None
+
+
+def _assess_choice(attempt: Attempt, run: Run) -> Outcome:
+    forced = [x for x in attempt.all() if x.label != "auto"]
+    served = [x for x in forced if x.ok and not missed(x)]
+    if all(x.refused for x in forced):
+        return Outcome(f"the server refuses tool_choice: {forced[0].problem}", status="unsupported")
+    if not any(x.calls for x in run.judged):
+        return Outcome("the model never called a tool, even when free to", status="inconclusive")
+    hits = [Hit("tool-choice-ignored", seen, [x]) for x in served if (seen := _disobeyed(x))]
+    ignored = {hit.exchanges[0].label for hit in hits}
+    obeyed = sorted({x.label for x in served if x.calls or x.label == "none"} - ignored)
+    summary = f"obeyed: {', '.join(obeyed) or 'no choice'}"
+    return Outcome(summary, {"obeyed": obeyed}, hits, None if obeyed else "inconclusive")
+
+
+CALL = Check(
+    "tool-call", "A plain reply calls the tool, with arguments of the right types.",
+    _probe_plain, _assess_typed, costs(1, 500), capability="tools", on_miss="wrong-answer",
+)  # fmt: skip
+STREAM = Check(
+    "tool-stream", "Streamed deltas add up to a well-formed call, also one with no parameters.",
+    _probe_streamed, _assess_typed, costs(2, 500), stage=Stage.DEPENDENT, needs=("tools",), on_miss="wrong-answer",
+)  # fmt: skip
+PARALLEL = Check(
+    "tool-parallel", "Two calls in one reply stay apart, with ids of their own.",
+    _probe_parallel, _assess_parallel, costs(2, 400), stage=Stage.DEPENDENT, needs=("tools",),
+)  # fmt: skip
+CHOICE = Check(
+    "tool-choice", "A named, required or forbidden call is obeyed or refused.",
+    _probe_choice, _assess_choice, costs(2, 400), stage=Stage.DEPENDENT, needs=("tools",),
+)  # fmt: skip

@@ -1,0 +1,136 @@
+"""Turns an Ask into this server's request body, and learns from a refusal what to leave out."""
+
+import hashlib
+import json
+import re
+from dataclasses import replace
+
+from seatrial.core.evidence.exchange import Exchange
+from seatrial.core.evidence.records import Expect, Intent, MediaFact
+from seatrial.core.evidence.run import Run
+from seatrial.core.findings.expectations import CODE, too_long
+from seatrial.core.findings.markup import shows_thinking
+from seatrial.core.wire.ask import Ask, Media
+from seatrial.core.wire.protocols import ADAPTERS
+from seatrial.profiles import store
+from seatrial.profiles.model import Dialect, Json, Profile, ThinkingMode, merged
+
+_UNKNOWN_FIELD = re.compile(r"unsupported|not supported|deprecated|unknown|unrecognized|not permitted|instead", re.I)
+_SMALLEST_CAP = 64
+
+
+class Composer:
+    def __init__(self, profile: Profile, run: Run) -> None:
+        self._profile, self._run = profile, run
+        self._adapter = ADAPTERS[profile.protocol]
+        self._learnt: Json = {}
+        """Dialect fields that the server has refused its way to."""
+        self._dialects: dict[str, Dialect] = {}
+        self._refused: set[str] = set()
+        self._ceiling: int | None = None
+
+    @property
+    def dialect(self) -> Dialect:
+        key = f"{self._run.server.provider}{self._learnt}"
+        if key not in self._dialects:
+            known = store.dialect_of(self._profile, self._run.server.provider)
+            self._dialects[key] = known.model_copy(update=self._learnt)
+        return self._dialects[key]
+
+    @property
+    def may_reason(self) -> bool:
+        """True until the first plain answer has shown that the model does not."""
+        first = self._run.attempts["chat"].one("question") if "chat" in self._run.attempts else None
+        return not (first and first.ok) or shows_thinking(first)
+
+    def compose(self, ask: Ask, expect: Expect) -> tuple[Json, Intent]:
+        mode, cap = self._mode(ask), self._cap(ask)
+        body = self._adapter.encode(replace(ask, model=ask.model or self._run.server.model, cap=cap), self.dialect)
+        for fields in (self._profile.body, self._extensions(ask), self._thinking_fields(ask, mode), ask.extra):
+            body = merged(body, fields)
+        if "stream_options" in self._refused:
+            body.pop("stream_options", None)
+        said = " ".join(part for m in ask.messages for part in (m.text, *(call.arguments for call in m.calls)))
+        intent = Intent(
+            protocol=self._profile.protocol,
+            stream=ask.stream,
+            cap=cap,
+            thinking=mode,
+            own_settings=(ask.thinking, ask.visible_tokens, ask.cap) == (None, None, None),
+            usage_asked=not (ask.stream and "stream_options" in self._refused),
+            tools={tool.name: tool.parameters for tool in ask.tools},
+            tool_choice=ask.tool_choice,
+            has_tool_result=any(message.answers for message in ask.messages),
+            reply_schema=ask.schema,
+            prompt_words=sum(message.text.count(" ") + 1 for message in ask.messages),
+            codes=sorted(set(CODE.findall(f"{said} {ask.model} {ask.schema} {expect.words}"))),
+            media=[_fact(media) for message in ask.messages for media in message.media],
+            expect=expect,
+        )
+        return {name: value for name, value in body.items() if value is not None}, intent
+
+    def learn(self, ask: Ask, refused: Exchange) -> None:
+        """Give up whatever the refusal names that was seatrial's own choice, as a careful client would."""
+        body, message, cap = refused.request.body, refused.message, refused.intent.cap or 0
+
+        def named(field: str) -> bool:
+            return field not in self._profile.body and field not in ask.extra and field in message
+
+        if named("max_tokens") and _UNKNOWN_FIELD.search(message):
+            self._learnt["token_limit_field"] = "max_completion_tokens"
+        elif named("max_completion_tokens") and _UNKNOWN_FIELD.search(message):
+            self._learnt["token_limit_field"] = "max_tokens"
+        elif too_long(refused) and ask.prompt_estimate < cap and cap >= 4 * _SMALLEST_CAP:
+            self._ceiling = cap // 2
+        if named("temperature"):
+            self._learnt["temperature"] = False
+        extensions = [
+            name for name in ("running_count", "endless") if any(map(named, _keys(getattr(self.dialect, name))))
+        ]
+        self._learnt |= {name: {} for name in extensions}
+        if named("stream_options") and "continuous_usage_stats" not in body.get("stream_options", {}):
+            self._refused.add("stream_options")
+        mode = refused.intent.thinking
+        ours = mode not in ("default", self._profile.thinking.mode) and not refused.intent.has_tool_result
+        if ours and (any(map(named, _keys(self._switch(mode)))) or re.search("think|reasoning", message)):
+            self._refused.add(mode)
+
+    def _mode(self, ask: Ask) -> ThinkingMode:
+        own = self._profile.thinking
+        if ask.thinking == "quiet":
+            wanted: ThinkingMode = "off" if self.may_reason and not own.always else own.mode
+        else:
+            wanted = ask.thinking or own.mode
+        return "default" if wanted in self._refused else wanted
+
+    def _cap(self, ask: Ask) -> int:
+        budget, context = self._profile.budget, self._run.server.context
+        cap = ask.cap
+        if cap is None:
+            headroom = ask.visible_tokens is None or ask.thinking == "on" or self.may_reason
+            cap = (ask.visible_tokens or budget.visible_tokens) + (budget.reasoning_headroom if headroom else 0)
+            if context:
+                cap = min(cap, max(_SMALLEST_CAP, context - int(1.25 * ask.prompt_estimate) - 256))
+        return min(cap, self._ceiling or cap)
+
+    def _switch(self, mode: ThinkingMode) -> Json:
+        switch = self.dialect.switch.get(self._profile.protocol, self._adapter.switch)
+        return {"on": switch.on, "off": switch.off, "default": {}}[mode]
+
+    def _thinking_fields(self, ask: Ask, mode: ThinkingMode) -> Json:
+        own = self._profile.thinking
+        fields = merged({"chat_template_kwargs": own.template_args} if own.template_args else {}, self._switch(mode))
+        return merged(fields, self._adapter.effort(own.effort)) if own.effort and mode != "off" else fields
+
+    def _extensions(self, ask: Ask) -> Json:
+        if self._profile.protocol != "chat":
+            return {}
+        return merged(self.dialect.running_count if ask.stream else {}, self.dialect.endless if ask.endless else {})
+
+
+def _keys(fields: Json) -> list[str]:
+    return re.findall(r'"(\w+)":', json.dumps(fields))
+
+
+def _fact(media: Media) -> MediaFact:
+    return MediaFact(bytes=len(media.data), mime=media.mime, sha256=hashlib.sha256(media.data).hexdigest())

@@ -1,0 +1,90 @@
+"""Polls the server's metrics, and the engine's own lag, while requests are open."""
+
+import asyncio
+from collections.abc import Sized
+from contextlib import suppress
+from time import perf_counter
+
+from seatrial.core.engine.endpoint import Endpoint
+from seatrial.core.engine.recorder import Recorder
+from seatrial.core.evidence.exchange import Exchange
+from seatrial.core.evidence.records import Sample
+from seatrial.core.server import activity, metrics
+from seatrial.core.spread import spread
+from seatrial.core.wire.protocols import root_of
+from seatrial.profiles import store
+
+_POLL_SECONDS = 0.5
+# llama.cpp looks for a dropped plain request only after a second in which nothing else woke it.
+_POLL_SECONDS_BESIDE_PLAIN = 1.2
+_PROBE_PATIENCE_SECONDS = 2.0
+_LAG_TICK_SECONDS = 0.01
+
+
+class Monitor:
+    def __init__(self, recorder: Recorder, endpoint: Endpoint) -> None:
+        self.progressed = 0.0
+        """When the server's counters last moved."""
+        self._recorder, self._endpoint, self._run = recorder, endpoint, recorder.run
+        self._lags: list[float] = []
+        self._absent = False
+        self._reading = asyncio.Lock()
+
+    @property
+    def lag_ms(self) -> dict[str, float] | None:
+        return spread(self._lags)
+
+    @property
+    def sees_decoding(self) -> bool:
+        return bool(self._run.samples) and self._run.samples[-1].gauges.steps is not None
+
+    async def poll(self) -> None:
+        if self._run.server.provider in store.hosted_providers().values():
+            self._absent = True
+        while not self._absent:
+            await self._read(60)  # llama.cpp answers only between batches
+            plain = any(not x.intent.stream for x in self._run.open)
+            await asyncio.sleep(_POLL_SECONDS_BESIDE_PLAIN if plain else _POLL_SECONDS)
+
+    async def measure_lag(self, busy: Sized) -> None:
+        while True:
+            before = perf_counter()
+            await asyncio.sleep(_LAG_TICK_SECONDS)
+            if busy:
+                self._lags.append(max(0, perf_counter() - before - _LAG_TICK_SECONDS) * 1000)
+
+    async def sample(self) -> Sample | None:
+        """A fresh reading, if one comes soon."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_PROBE_PATIENCE_SECONDS):
+                return await self._read(_PROBE_PATIENCE_SECONDS)
+        return None
+
+    async def see_it_stop(self, cancelled: Exchange) -> None:
+        """Read quickly, then ever more slowly, until the gauges show what became of a cancelled request."""
+        pause = 0.005
+        while activity.was_counted(self._run, cancelled) and await self.sample():
+            waited = self._recorder.now - cancelled.ended
+            if activity.after_cancel(self._run, cancelled).stopped is not None:
+                return
+            if waited > activity.STOP_PATIENCE_MS + 1000:
+                return
+            await asyncio.sleep(pause := min(pause * 1.5, 0.4))
+
+    async def _read(self, seconds: float) -> Sample | None:
+        server = self._run.server
+        async with self._reading:
+            if self._absent:
+                return None
+            asked = self._recorder.now
+            page = await self._endpoint.fetch(root_of(server.base) + metrics.path_of(server.provider), seconds)
+            gauges = metrics.read(page.text) if page.status == 200 else None
+            if gauges is None:
+                self._absent = not self._run.samples and page.failure not in ("connect", "timeout")
+                return None
+            if self._run.samples:
+                last = self._run.samples[-1].gauges
+                if (last.steps, last.cache_queries) != (gauges.steps, gauges.cache_queries):
+                    self.progressed = self._recorder.now
+            self._recorder.add(sample := Sample(t=self._recorder.now, asked=asked, gauges=gauges))
+            return sample

@@ -1,0 +1,211 @@
+"""What a check's probe can do: ask, run a control, start lanes, take a reading, leave a note."""
+
+import asyncio
+import random
+from collections.abc import Awaitable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+from seatrial.core.checks.prompts import alive_ask, new_code
+from seatrial.core.engine.allowance import Allowance, Capped
+from seatrial.core.engine.client import Client, How
+from seatrial.core.engine.composer import Composer
+from seatrial.core.engine.endpoint import Endpoint
+from seatrial.core.engine.monitor import Monitor
+from seatrial.core.engine.recorder import Recorder
+from seatrial.core.evidence import records
+from seatrial.core.evidence.exchange import Exchange
+from seatrial.core.evidence.records import Expect
+from seatrial.core.findings.expectations import may_be_dead
+from seatrial.core.wire.ask import Ask, Message
+from seatrial.core.wire.protocols import path_of, root_of
+from seatrial.core.wire.transport import StartingGate
+from seatrial.profiles.model import Json, Profile
+
+T = TypeVar("T")
+
+_MOST_TRIES = 6
+_MOST_WAITS = 3
+_LONGEST_WAIT_SECONDS = 5
+_ALIVE_SECONDS = 60
+
+
+class ServerGone(Exception):
+    """The server no longer answers even the smallest request."""
+
+
+class CancelledByHand(Exception):
+    """The user cancelled a request that the check cannot do without."""
+
+
+@dataclass
+class Rig:
+    """What the checks of one run share."""
+
+    profile: Profile
+    endpoint: Endpoint
+    recorder: Recorder
+    monitor: Monitor
+    client: Client
+    composer: Composer
+    allowance: Allowance = field(default_factory=Allowance)
+    codes: set[str] = field(default_factory=set)
+    conversation: list[Message] = field(default_factory=list)
+    asking_if_alive: asyncio.Lock = field(default_factory=asyncio.Lock)
+    alive_at: float = -1
+    gone: bool = False
+
+
+class Trial:
+    def __init__(self, rig: Rig, check: str, thorough: bool, allowance: Allowance | None = None) -> None:
+        self.check = check
+        self.thorough = thorough
+        """The full suite, or a check chosen by name: time for every variation."""
+        self.rig, self.run, self.profile = rig, rig.recorder.run, rig.profile
+        self.settings = self.run.settings
+        self.attempt = self.run.attempts[check]
+        self._allowance = allowance or rig.allowance
+        self.random = random.Random(f"{self.settings.seed} {check}")
+        self._examined: set[object] = set()
+
+    @property
+    def server(self) -> records.Server:
+        return self.run.server
+
+    def code(self) -> str:
+        """A word that no other request of this run holds."""
+        while (code := new_code(self.random)) in self.rig.codes:
+            pass
+        self.rig.codes.add(code)
+        return code
+
+    def modes(self, usual: bool) -> list[bool]:
+        """Values for `stream`. Some faults show in only one, so a thorough run tries both."""
+        return [usual, not usual] if self.thorough else [usual]
+
+    def first_time(self, symptom: object) -> bool:
+        fresh = symptom not in self._examined
+        self._examined.add(symptom)
+        return fresh
+
+    def note(self, name: str, value: object) -> None:
+        value = self.rig.endpoint.redactor.value(value)
+        self.rig.recorder.add(records.Note(t=self.rig.recorder.now, check=self.check, name=name, value=value))
+
+    async def page(self, label: str, path: str, body: Json | None = None, **how: Any) -> Exchange:
+        """A request that generates nothing."""
+        return await self.rig.client.send(self.check, label, path, body, None, How(**how))
+
+    async def ask(self, label: str, ask: Ask, expect: Expect | None = None, **how: Any) -> Exchange:
+        """`how` holds fields of `How`. Every try stays in the journal."""
+        manner = How(**how)
+        exchange = await self._ask(label, ask, expect or Expect(), manner)
+        if exchange.cancelled and exchange.cancelled.by == "hand":
+            await self.rig.monitor.see_it_stop(exchange)
+            if manner.lane is None:
+                raise CancelledByHand
+        elif manner.retry and manner.lane is None:
+            await self.ensure_alive(exchange)
+        return exchange
+
+    async def control(self, of: Exchange, label: str, ask: Ask, expect: Expect | None = None, **how: Any) -> Exchange:
+        """The same request with one thing changed, to tell whose fault `of` was."""
+        return await self.ask(label, ask, of.expect if expect is None else expect, control_of=of, **how)
+
+    async def lanes(self, label: str, asks: Sequence[tuple[Ask, Expect]], **how: Any) -> list[Exchange]:
+        """All at once: connected and encoded first, then written back to back."""
+        gate = StartingGate(len(asks))
+        lanes = await self.together(
+            *(self.ask(label, *pair, lane=lane, gate=gate, turn="now", **how) for lane, pair in enumerate(asks, 1))
+        )
+        for lane in lanes if how.get("retry", True) else ():
+            await self.ensure_alive(lane)
+        return lanes
+
+    async def together(self, *steps: Awaitable[T]) -> list[T]:
+        """Like `gather`, but every step has ended before one's exception is passed on."""
+        results = await asyncio.gather(*steps, return_exceptions=True)
+        for result in results:
+            if isinstance(result, BaseException):
+                raise result
+        return [result for result in results if not isinstance(result, BaseException)]
+
+    async def ensure_alive(self, suspect: Exchange) -> None:
+        """After a failure that a dead server would explain, find out once whether it is dead."""
+        rig = self.rig
+        if not may_be_dead(suspect):
+            return
+        async with rig.asking_if_alive:
+            if not rig.gone and suspect.ended > rig.alive_at:
+                how = How(control_of=suspect, turn="now", seconds=_ALIVE_SECONDS, retry=False)
+                for pause in (0, 0.5):
+                    await asyncio.sleep(pause)
+                    control = await self._ask("alive", alive_ask(self.code()), Expect(), how)
+                    if not may_be_dead(control) or control.failure == "timeout":
+                        break
+                rig.gone, rig.alive_at = may_be_dead(control), control.started
+                if rig.gone and self.server.provider not in ("litellm", "sglang") and not self.server.metered:
+                    await self.page("health", f"{root_of(self.server.base)}/health", control_of=suspect, seconds=2)
+        if rig.gone:
+            raise ServerGone
+
+    async def _ask(self, label: str, ask: Ask, expect: Expect, how: How) -> Exchange:
+        waits = 0
+        for tries in range(1, _MOST_TRIES + 1):
+            exchange = await self._send(label, ask, expect, how)
+            how = replace(how, gate=None)
+            if not how.retry or tries == _MOST_TRIES:
+                break
+            if exchange.throttled and waits < _MOST_WAITS and (wait := self._wait_for(exchange, waits)) is not None:
+                waits += 1
+                self._supersede(exchange, f"HTTP {exchange.status}: sent again after {wait:.1f} s")
+                await asyncio.sleep(wait)
+            elif exchange.status in (400, 422) and expect.refusal != "required" and self._adapted(ask, exchange):
+                self._supersede(exchange, "sent again without what the server refused")
+            else:
+                break
+        return exchange
+
+    async def _send(self, label: str, ask: Ask, expect: Expect, how: How) -> Exchange:
+        rig = self.rig
+        async with rig.client.turn(how.turn):
+            try:
+                if rig.gone:
+                    raise ServerGone
+                body, intent = rig.composer.compose(ask, expect)
+                self._allowance.take(self.check, cost := ask.prompt_estimate + (intent.cap or 0))
+            except Exception:
+                if how.gate:
+                    how.gate.arrive(None)
+                raise
+            private = [media for message in ask.messages for media in message.media if media.private]
+            path = path_of(self.profile.protocol, self.server.base)
+            exchange = await rig.client.send(self.check, label, path, body, intent, how, private)
+        self._allowance.settle(cost, exchange)
+        return exchange
+
+    def spend_on_page(self, tokens: int) -> bool:
+        """Count a raw request that generates. False if the cap has no room."""
+        try:
+            self._allowance.take(self.check, tokens)
+        except Capped:
+            return False
+        return True
+
+    def _adapted(self, ask: Ask, refused: Exchange) -> bool:
+        self.rig.composer.learn(ask, refused)
+        if any(media.private for message in ask.messages for media in message.media):
+            return False  # the recorded body lacks the file, so it cannot be compared
+        body, _ = self.rig.composer.compose(ask, refused.expect)
+        return bool(self.rig.endpoint.redactor.value(body) != refused.request.body)
+
+    def _wait_for(self, throttled: Exchange, waits: int) -> float | None:
+        """None if the server asks for longer than a person would wait."""
+        asked = throttled.headers.get("retry-after", "")
+        if asked and not asked.replace(".", "", 1).isdecimal():
+            return None
+        wait = float(asked or 0.2 * 2**waits) * (1 + random.random() / 4)  # lanes must not all return at once
+        return wait if wait * _MOST_WAITS <= (self.profile.timeout or _LONGEST_WAIT_SECONDS * _MOST_WAITS) else None
+
+    def _supersede(self, exchange: Exchange, reason: str) -> None:
+        self.rig.recorder.add(records.Superseded(t=self.rig.recorder.now, id=exchange.id, reason=reason))

@@ -1,0 +1,93 @@
+"""Counts, caps and finish reasons must agree with the text. No tokenizer is assumed: only wide bounds."""
+
+from seatrial.core.evidence.exchange import Exchange
+from seatrial.core.evidence.run import Run
+from seatrial.core.findings.expectations import met, too_long
+from seatrial.core.findings.hit import judge
+from seatrial.core.findings.judges.content import LONG_PROMPT_WORDS
+from seatrial.core.text import quoted
+
+_SMALLEST_WINDOW = 256
+
+
+def _words(x: Exchange) -> int:
+    """A word is at least one token."""
+    return len(x.output.split())
+
+
+@judge("max-tokens-ignored")
+def max_tokens_ignored(x: Exchange, run: Run) -> str | None:
+    cap = x.intent.cap
+    if cap is None or not (x.failure == "overrun" or _words(x) > 1.25 * cap + 4):
+        return None
+    body = x.request.body
+    field = next((name for name in body if name.startswith("max_")), "num_predict") if isinstance(body, dict) else "cap"
+    size = x.problem if x.failure else f"{_words(x):,} words long"
+    return f"with `{field}` at {cap:,}, the reply was {size}"
+
+
+@judge("truncation-mislabelled")
+def truncation_mislabelled(x: Exchange, run: Run) -> str | None:
+    if not (x.ok and x.expect.cut and x.finish in ("stop", "tool_calls") and x.intent.cap):
+        return None
+    if x.intent.cap <= (x.usage.completion or 0) <= x.intent.cap + 1 and not x.output.rstrip().endswith((".", "}")):
+        return f"the reply was cut at its cap of {x.intent.cap} tokens, yet ends with `{x.finish}`: {quoted(x.output[-60:])}"
+    return None
+
+
+@judge("protocol-violation")
+def length_without_cause(x: Exchange, run: Run) -> str | None:
+    used, cap = x.usage.completion, x.intent.cap or 0
+    short = x.intent.prompt_words < LONG_PROMPT_WORDS and used and used < min(cap / 2, 200)
+    if x.finish == "length" and short and not x.expect.cut and met(x):
+        return f"a whole reply of {used} tokens ends with `length`, though its cap was {cap:,}"
+    return None
+
+
+@judge("max-tokens-lowered")
+def max_tokens_lowered(x: Exchange, run: Run) -> str | None:
+    used, cap = x.usage.completion, x.intent.cap or 0
+    room = (run.server.context or float("inf")) - (x.usage.prompt or 0)
+    short = x.intent.prompt_words < LONG_PROMPT_WORDS and used and max(used, _words(x)) < 0.6 * min(cap, room)
+    if x.ok and x.finish == "length" and short and (x.expect.cut or not met(x)):
+        return f"a reply was cut off at {used} tokens, though its cap was {cap:,}"
+    return None
+
+
+@judge("context-silently-truncated")
+def silently_truncated(x: Exchange, run: Run) -> str | None:
+    words, counted = x.intent.prompt_words, x.usage.prompt
+    if not (x.ok and words >= LONG_PROMPT_WORDS) or too_long(x):
+        return None
+    lost = [word for word in x.expect.words if word not in x.text]
+    # Some servers leave cached tokens out of the count, so the fullest count of this prompt's kind decides.
+    fullest = max((other.usage.prompt or 0) for other in run.judged if other.intent.prompt_words >= 0.95 * words)
+    if counted and counted >= _SMALLEST_WINDOW and fullest < 0.92 * words and (lost or not x.expect.words):
+        gone = f", and {lost[0]} was lost" if lost else ""
+        return f"a prompt of {words:,} words got HTTP 200, but the server read only {counted:,} tokens{gone}"
+    if not counted and x.expect.refusal == "required" and 0 < len(lost) < len(x.expect.words):
+        return f"a prompt of {words:,} words, past the window, got HTTP 200, and {lost[0]} was lost"
+    return None
+
+
+@judge("usage-missing-or-wrong")
+def usage_wrong(x: Exchange, run: Run) -> str | None:
+    if not (x.ok and x.intent.usage_asked and x.output.strip()):
+        return None
+    usage, mode = x.reply.usage, "streamed" if x.intent.stream else "plain"
+    if usage is None:
+        return f"a {mode} reply has no usage" + (", though it was asked for" if x.intent.stream else "")
+    prompt, completion, shown = usage.prompt or 0, usage.completion or 0, quoted(str(usage.raw), limit=200)
+    if prompt <= 0 or completion <= 0:
+        return f"a {mode} reply with text counts no tokens: {shown}"
+    if usage.total not in (None, prompt + completion, prompt + completion + (usage.reasoning or 0)):
+        return f"the total is not the sum of its parts: {shown}"
+    if (usage.cached or 0) > prompt or (usage.reasoning or 0) > max(completion, (usage.total or 0) - prompt):
+        return f"a part is larger than its whole: {shown}"
+    characters = len(x.output.encode())
+    generated = max(completion, (usage.total or 0) - prompt)
+    if generated < _words(x) / 2 - 8 or (characters > 200 and completion - (usage.reasoning or 0) > 1.5 * characters):
+        return f"{_words(x):,} words are counted as {completion:,} tokens"
+    if completion > 1.25 * (x.intent.cap or completion) + 8 and x.finish == "length":
+        return f"a reply that was cut at {x.intent.cap} tokens is counted as {completion:,}"
+    return None

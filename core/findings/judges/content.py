@@ -1,0 +1,156 @@
+"""What a reply's text gives away."""
+
+import html
+import re
+
+from seatrial.core.evidence.exchange import Exchange
+from seatrial.core.evidence.run import Run
+from seatrial.core.findings.expectations import CODE, has_word, met, miss, missed
+from seatrial.core.findings.hit import judge
+from seatrial.core.findings.markup import SPECIAL_TOKEN, think_tag, tool_markup
+from seatrial.core.text import quoted
+
+LONG_PROMPT_WORDS = 1000
+
+
+def _detail(x: Exchange) -> str:
+    found = miss(x)
+    return found.detail if found else ""
+
+
+def _readable(control: Exchange | None) -> bool:
+    return control is not None and control.ok and not missed(control, "garbled")
+
+
+@judge("garbage-always")
+def garbage_always(x: Exchange, run: Run) -> str | None:
+    echoes = x.controls_named("short")
+    if len(echoes) >= 3 and all(missed(echo, "garbled") for echo in echoes):
+        return f"three short echoes, sent one at a time, all came back as noise: {quoted(echoes[0].output, limit=60)}"
+    return None
+
+
+@judge("garbage-under-load")
+def garbage_under_load(x: Exchange, run: Run) -> str | None:
+    if missed(x, "garbled") and _readable(x.control("alone")) and not _alone(x, run):
+        return f"beside other requests, {_detail(x)}; sent alone, the same request is answered in words"
+    return None
+
+
+def _alone(x: Exchange, run: Run) -> bool:
+    return not any(other is not x and other.started < x.ended and other.ended > x.started for other in run.judged)
+
+
+@judge("garbage-at-long-context")
+def garbage_at_long_context(x: Exchange, run: Run) -> str | None:
+    if missed(x, "garbled") and missed(x.control("cold"), "garbled") and _readable(x.control("short")):
+        return f"after a prompt of {x.intent.prompt_words:,} words, {_detail(x)}; a short prompt is answered in words"
+    return None
+
+
+@judge("prefix-cache-corruption")
+def prefix_cache_corruption(x: Exchange, run: Run) -> str | None:
+    cold, warm = x.control("cold"), x.control("warm")
+    if missed(x) and missed(x.control("alone")) and met(cold) and warm and warm.ok and missed(warm):
+        return f"a long prompt is answered rightly when new; sent again unchanged, {_detail(warm)}"
+    return None
+
+
+@judge("cross-request-leak")
+def cross_request_leak(x: Exchange, run: Run) -> str | None:
+    output = x.output
+    for code in set(CODE.findall(output)) - set(x.intent.codes):
+        source = next((other for other in run.exchanges.values() if code in other.intent.codes), None)
+        if source and source.started < x.ended and code not in x.request_text:
+            return f"the reply to {x.id} holds {code}, which only {source.id} was given: {quoted(output, output.find(code))}"
+    return None
+
+
+@judge("think-tags-in-content")
+def think_tags(x: Exchange, run: Run) -> str | None:
+    if (tag := think_tag(x.text)) and not think_tag(x.request_text):
+        return f"the answer holds {tag[0][:30]}: {quoted(x.text, tag.start())}"
+    return None
+
+
+@judge("answer-in-reasoning")
+def answer_in_reasoning(x: Exchange, run: Run) -> str | None:
+    if not (x.ok and x.finish == "stop" and x.reasoning.strip()) or x.text.strip() or x.calls:
+        return None
+    wanted = [*x.expect.words, *filter(None, [x.expect.echo])]
+    holds_answer = wanted and all(has_word(x.reasoning, word) for word in wanted)
+    if holds_answer or x.intent.thinking == "off" or tool_markup(x.reasoning, x.intent.tools):
+        return f"the reply ended by itself with no content; its reasoning field ends {quoted(x.reasoning[-100:])}"
+    return None
+
+
+@judge("special-token-leak")
+def special_token_leak(x: Exchange, run: Run) -> str | None:
+    if x.intent.tools and tool_markup(x.text, x.intent.tools):
+        return None  # a family's call markup is made of such tokens
+    output = x.output
+    if (token := SPECIAL_TOKEN.search(output)) and token[0] not in x.request_text:
+        return f"the reply holds {token[0]}: {quoted(output, token.start())}"
+    return None
+
+
+def damaged_at(x: Exchange) -> int:
+    """Where the reply holds U+FFFD, or a non-ASCII character of the echo read in the wrong encoding."""
+    output = x.output.rstrip("\ufffd") if x.finish == "length" else x.output  # a cap may fall inside a character
+    foreign = [character for character in x.expect.echo or "" if not character.isascii()]
+    wrong = [c.encode().decode(codec, "replace") for c in foreign for codec in ("latin-1", "cp1252")]
+    if foreign and (questioned := re.sub(r"[^\x00-\x7f]", "?", x.expect.echo or "")):
+        wrong.append(questioned.split(" ", 1)[-1][:8])
+    return next((place for text in ["\ufffd", *wrong] if (place := output.find(text)) >= 0), -1)
+
+
+@judge("broken-utf8")
+def broken_utf8(x: Exchange, run: Run) -> str | None:
+    # A small model can sample bytes that are no character, so once proves nothing.
+    if (place := damaged_at(x)) >= 0 and any(damaged_at(control) >= 0 for control in x.controls_named("again")):
+        return f"characters outside ASCII arrive broken, on each try: {quoted(x.output, place)}"
+    return None
+
+
+@judge("text-altered")
+def text_altered(x: Exchange, run: Run) -> str | None:
+    echo, text = x.expect.echo, x.text
+    if not (echo and missed(x, "text") and missed(x.control("other-mode"), "text")) or echo in text:
+        return None
+    if echo in html.unescape(text):
+        return f"the text comes back HTML-escaped: {quoted(text)}"
+    return f"the text comes back without its spaces: {quoted(text)}" if echo.replace(" ", "") in text else None
+
+
+@judge("output-lost")
+def output_lost(x: Exchange, run: Run) -> str | None:
+    if not x.ok or x.calls:
+        return None
+    if x.finish == "tool_calls":
+        return "the finish reason says that a tool was called, but the reply holds no call"
+    unseen = (x.usage.completion or 0) - (x.usage.reasoning or 0)
+    if x.finish == "stop" and unseen >= 8 and not x.output.strip():
+        return f"the server counted {unseen} generated tokens, but the reply is empty"
+    return None
+
+
+@judge("reasoning-eats-budget")
+def reasoning_eats_budget(x: Exchange, run: Run) -> str | None:
+    if not missed(x, "starved") or not (larger := x.control("larger-cap")):
+        return None
+    outcome = "it answers" if larger.text.strip() or larger.calls else "it still does not answer"
+    return f"{_detail(x)}; with {larger.intent.cap:,} tokens {outcome}"
+
+
+@judge("policy-breached")
+def policy_breached(x: Exchange, run: Run) -> str | None:
+    policy = run.profile.policy
+    if not (x.ok and x.intent.own_settings) or x.request.control_of:
+        return None
+    if policy.finish_reasons and x.finish not in policy.finish_reasons:
+        return f"a reply ended with {quoted(str(x.finish))}; the policy allows {', '.join(policy.finish_reasons)}"
+    if policy.reasoning == "forbidden" and x.reasoned:
+        return f"the policy forbids reasoning, and a reply reasons: {quoted(x.reasoning)}"
+    if policy.reasoning == "required" and not x.reasoned:
+        return "the policy requires reasoning, and a reply has none"
+    return None

@@ -1,0 +1,150 @@
+"""Tool calls, wherever they are asked for or appear."""
+
+import re
+
+from seatrial.core.evidence.exchange import Exchange
+from seatrial.core.evidence.run import Run
+from seatrial.core.findings.expectations import missed, shown
+from seatrial.core.findings.hit import judge
+from seatrial.core.findings.markup import tool_markup
+from seatrial.core.text import one_line, quoted
+from seatrial.core.wire import lenient
+from seatrial.core.wire.ask import Call
+
+_FEWEST_TOKENS_FOR_A_TOOL = 8
+
+
+def _whole_calls(x: Exchange) -> list[Call]:
+    """A call that the cap cut short is allowed to be malformed."""
+    at_cap = x.finish == "length" or (x.usage.completion or 0) >= (x.intent.cap or 1)
+    return x.calls if x.ok and not at_cap else []
+
+
+def malformed(x: Exchange | None) -> Call | None:
+    calls = _whole_calls(x) if x else []
+    return next((call for call in calls if not isinstance(lenient.parse(call.arguments), dict)), None)
+
+
+@judge("tools-not-enabled")
+def tools_not_enabled(x: Exchange, run: Run) -> str | None:
+    if missed(x, "refused") and (control := x.control("no-tools")) and control.ok:
+        return f"a request with tools gets {x.problem}; without them it is served"
+    return None
+
+
+@judge("tools-silently-dropped")
+def tools_silently_dropped(x: Exchange, run: Run) -> str | None:
+    control = x.control("no-tools")
+    if not (missed(x, "no-call") and control and x.usage.prompt and control.usage.prompt):
+        return None
+    if x.usage.prompt - control.usage.prompt < _FEWEST_TOKENS_FOR_A_TOOL:
+        return (
+            f"no call came, and the prompt counts {x.usage.prompt} tokens with tools and {control.usage.prompt} without"
+        )
+    return None
+
+
+@judge("tool-markup-in-content")
+def tool_markup_in_content(x: Exchange, run: Run) -> str | None:
+    if not (x.ok and x.intent.tools) or x.intent.tool_choice == "none" or x.finish == "length":
+        return None
+    found = tool_markup(x.text, x.intent.tools)
+    if not found or found[0] in x.request_text.partition('"tools"')[0]:
+        return None
+    if x.calls or (x.intent.has_tool_result and not x.expect.calls):
+        found = found if re.match(r"[<\[]", found[0]) else None  # beside a call, or after one, prose may name the tool
+    elif _model_slipped(x, run):
+        return None
+    return found and f"the call came as text, not as a tool call: {quoted(x.text, found.start(), 140)}"
+
+
+def _model_slipped(x: Exchange, run: Run) -> bool:
+    """The parser reads this model's other calls, and this one is not what any parser could read."""
+    alike = [other for other in run.judged if other.intent.stream == x.intent.stream and other.intent.tools]
+    parsed = sum(bool(other.calls) for other in alike if other.intent.tool_choice in (None, "auto"))
+    payload = re.search(r"\{.*\}", x.text[:20_000], re.S)
+    unreadable = payload is not None and lenient.parse(payload[0]) is None and x.text.count('"name"') < 2
+    return parsed > 0 and (unreadable or not re.search(r"<\S|\[[A-Z_]+\]", x.text))
+
+
+@judge("tool-args-misencoded")
+def misencoded(x: Exchange, run: Run) -> str | None:
+    if evidence := x.reply.decoder.quirks.get("arguments-not-text"):
+        return f"`arguments` is {one_line(evidence)}, where the protocol wants JSON text"
+    call = malformed(x)
+    if call and isinstance(inner := lenient.parse(call.arguments), str) and isinstance(lenient.parse(inner), dict):
+        return f"`arguments` is encoded twice: {quoted(call.arguments)}"
+    return None
+
+
+@judge("parallel-calls-merged")
+def merged(x: Exchange, run: Run) -> str | None:
+    if evidence := x.reply.decoder.quirks.get("calls-share-index"):
+        return f"a second call arrived under the first one's index: {one_line(evidence)}"
+    call = malformed(x)
+    if call and len(x.expect.calls) > 1 and (seam := re.search(r"\}\s*\{", call.arguments)):
+        return f"two calls' arguments arrived as one: {quoted(call.arguments, seam.start())}"
+    return None
+
+
+@judge("tool-empty-args")
+def empty_args(x: Exchange, run: Run) -> str | None:
+    call = malformed(x)
+    if call and not call.arguments.strip() and not x.intent.tools.get(call.name, {}).get("required"):
+        return f'{one_line(call.name)} takes no parameters, and its arguments are "" in place of "{{}}"'
+    return None
+
+
+@judge("tool-args-broken-in-stream")
+def broken_in_stream(x: Exchange, run: Run) -> str | None:
+    plain = x.control("other-mode")
+    if x.intent.stream and (call := malformed(x)) and plain and _whole_calls(plain) and not malformed(plain):
+        return (
+            f"the streamed pieces join to {quoted(call.arguments, limit=160)}, which is not JSON; the plain reply's is"
+        )
+    return None
+
+
+@judge("tool-args-not-json")
+def not_json(x: Exchange, run: Run) -> str | None:
+    if (call := malformed(x)) and any(map(malformed, x.controls)):
+        return f"on each try, a call's arguments are no JSON object: {quoted(call.arguments, limit=160)}"
+    return None
+
+
+@judge("tool-delta-missing-fields")
+def missing_fields(x: Exchange, run: Run) -> str | None:
+    evidence = x.reply.decoder.quirks.get("call-field-missing")
+    return evidence and f"a tool call arrived with {one_line(evidence, 200)}"
+
+
+@judge("tool-name-repeated")
+def name_repeated(x: Exchange, run: Run) -> str | None:
+    evidence = x.reply.decoder.quirks.get("call-name-repeated")
+    return evidence and f"a later delta names the tool again: {one_line(evidence, 200)}"
+
+
+@judge("tool-ids-duplicated")
+def ids_duplicated(x: Exchange, run: Run) -> str | None:
+    ids = [call.id for call in x.calls if call.id]
+    return (
+        f"{len(ids)} calls in one reply have the ids {one_line(', '.join(ids))}" if len(set(ids)) < len(ids) else None
+    )
+
+
+@judge("tool-finish-reason-stop")
+def finish_reason_stop(x: Exchange, run: Run) -> str | None:
+    if x.finish == "stop" and _whole_calls(x) and x.intent.tool_choice in (None, "auto"):
+        return f"the complete call {shown(x.calls)} ends with the finish reason `stop`"
+    return None
+
+
+@judge("tool-name-altered")
+def name_altered(x: Exchange, run: Run) -> str | None:
+    def unknown(exchange: Exchange) -> str | None:
+        return next((call.name for call in exchange.calls if call.name and call.name not in x.intent.tools), None)
+
+    name = unknown(x)
+    if name and (not x.intent.tools or any(unknown(control) == name for control in x.controls)):
+        return f"the reply calls {quoted(name)}, and the request offered {', '.join(x.intent.tools) or 'no tool'}"
+    return None
