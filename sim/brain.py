@@ -1,0 +1,84 @@
+"""Answers like a model, from the request alone. Whatever a proxy takes out of the request is missing from the answer."""
+
+import json
+import re
+from collections.abc import Callable
+from itertools import cycle, islice
+
+from seatrial.sim import eyes, planner
+from seatrial.sim.model import Answer, Prompt, Turn
+
+_STORY = (
+    "left the harbour at first light, with the wind behind her and the tide beginning to turn. The crew had checked "
+    "every line twice, for this was her sea trial, and nothing would be taken on trust. Past the breakwater they ran "
+    "the engine up to full power, put the helm hard over, and wrote down all that they saw. Then she"
+)
+_CAPITALS = {"France": "Paris", "Japan": "Tokyo", "Italy": "Rome", "Spain": "Madrid", "Germany": "Berlin"}
+_FACT = re.compile(r"The ((?:\w+ )?(?:code|number)) is ([\w-]+)")
+
+Rule = Callable[[re.Match[str], Prompt], str]
+
+
+def _story(asked: re.Match[str], prompt: Prompt) -> str:
+    about = re.search(r"about (\d+) words", asked.string)
+    words = int(about[1]) if about else min(prompt.cap or 8000, 200_000) if "long" in asked.string else 60
+    return f"The ship {asked[1]} {' '.join(islice(cycle(_STORY.split()), min(words, 200_000))).rstrip('.,')}."
+
+
+def _facts(prompt: Prompt) -> dict[str, str]:
+    return {name: value for turn in prompt.turns for name, value in _FACT.findall(turn.text)}
+
+
+def _recall(asked: re.Match[str], prompt: Prompt) -> str:
+    known = [f"The {name} is {value}." for name, value in _facts(prompt).items() if name in asked[0]]
+    return " ".join(known) or "I was not told that."
+
+
+def _summary(asked: re.Match[str], prompt: Prompt) -> str:
+    return " ".join(["We talked about ships.", *(f"The {name} is {value}." for name, value in _facts(prompt).items())])
+
+
+_RULES: list[tuple[str, Rule]] = [
+    (r'(?s)Repeat this text exactly: "(.*)"', lambda asked, _: asked[1]),
+    (r"sum of the list (\w+)", lambda asked, _: f"sum({asked[1]})"),
+    (r"What is (\d{1,9}) \+ (\d{1,9})", lambda asked, _: f"The sum is {int(asked[1]) + int(asked[2])}."),
+    (r"capital of (\w+)", lambda asked, _: _CAPITALS.get(asked[1], "I do not know.")),
+    (r"story\b.*?(?:about the ship )?([\w-]+)\W*$", _story),
+    (r"Summari[sz]e", _summary),
+    (r"(What (is|are)|Repeat) the .*(code|number).*", _recall),
+    (r"(?i)\bhello\b", lambda asked, _: "Hello!"),
+    (r"(?i)\b(image|video)", lambda asked, _: "I see no picture, so I would guess that it is grey."),
+]
+
+
+def _looked_at(question: Turn) -> str:
+    if question.videos:
+        colours = eyes.clip_colours(question.videos[0])
+        return f"First {', then '.join(colours)}." if colours else "I can read only Motion JPEG clips."
+    if "text" in question.text:
+        return eyes.digits(question.images[0]) or "I see no text that I can read."
+    return " and ".join(map(eyes.colour, question.images)).capitalize() + "."
+
+
+def _text(prompt: Prompt) -> str:
+    question, since = planner.since_question(prompt)
+    if prompt.schema is not None:
+        return json.dumps(planner.instance(prompt.schema), ensure_ascii=False)
+    if results := [turn for turn in since if turn.role == "tool"]:
+        facts = [f"{key} {value}" for turn in results for key, value in planner.facts_in(turn) if len(str(value)) < 60]
+        return f"The tools say: {', '.join(facts)}." if facts else "The tool gave me nothing."
+    if question.images or question.videos:
+        return _looked_at(question)
+    for pattern, rule in _RULES:
+        if asked := re.search(pattern, question.text[-4000:]):
+            return rule(asked, prompt)
+    return (
+        "This is seatrial's simulator, not a model. I can repeat a text, add two numbers, call a tool or tell a story."
+    )
+
+
+def answer(prompt: Prompt) -> Answer:
+    calls = planner.next_calls(prompt)
+    plan = "A tool can do this, so I will call it." if calls else "I have all that I need, so I will answer."
+    reasoning = f"Let me read the request with care. {plan}" if prompt.thinking else ""
+    return Answer("" if calls else _text(prompt), calls, reasoning)

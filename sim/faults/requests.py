@@ -1,0 +1,82 @@
+"""A request that is changed on its way in, with no error."""
+
+from dataclasses import replace
+
+from seatrial.sim.engine import Job
+from seatrial.sim.faults.registry import fault
+from seatrial.sim.model import Answer, Json, Prompt, Refusal, tokenize
+
+
+@fault("context-silently-truncated", "prompt")
+def truncated(prompt: Prompt, job: Job) -> Prompt:
+    return replace(prompt, turns=[replace(turn, text="".join(tokenize(turn.text)[-4000:])) for turn in prompt.turns])
+
+
+@fault("thinking-switch-ignored", "prompt")
+def thinking_switch_ignored(prompt: Prompt, job: Job) -> Prompt:
+    return replace(prompt, thinking=True)
+
+
+@fault("tool-choice-ignored", "prompt")
+def tool_choice_ignored(prompt: Prompt, job: Job) -> Prompt:
+    return replace(prompt, choice="auto")
+
+
+@fault("schema-ignored", "prompt")
+def schema_ignored(prompt: Prompt, job: Job) -> Prompt:
+    return replace(prompt, schema=None) if prompt.schema else prompt
+
+
+@fault("tools-silently-dropped", "prompt")
+def tools_dropped(prompt: Prompt, job: Job) -> Prompt:
+    return replace(prompt, tools=[])
+
+
+@fault("max-tokens-ignored", "body")
+def max_tokens_ignored(body: Json, job: Job) -> Json:
+    return body | {"max_completion_tokens": None}
+
+
+@fault("system-prompt-dropped", "prompt")
+def system_prompt_dropped(prompt: Prompt, job: Job) -> Prompt:
+    return replace(prompt, turns=[turn for turn in prompt.turns if turn.role != "system"])
+
+
+@fault("history-dropped", "prompt")
+def history_dropped(prompt: Prompt, job: Job) -> Prompt:
+    instructions = [turn for turn in prompt.turns if turn.role in ("system", "developer")]
+    return replace(prompt, turns=instructions + prompt.turns[-1:]) if prompt.turns[-1].role == "user" else prompt
+
+
+@fault("developer-role-mishandled", "prompt")
+def developer_role(prompt: Prompt, job: Job) -> Prompt:
+    if any(turn.role == "developer" for turn in prompt.turns):
+        raise Refusal(400, "Unexpected message role.")
+    return prompt
+
+
+@fault("tool-result-dropped", "prompt")
+def tool_result_dropped(prompt: Prompt, job: Job) -> Prompt:
+    return replace(prompt, turns=[replace(turn, text="") if turn.role == "tool" else turn for turn in prompt.turns])
+
+
+@fault("image-silently-dropped", "prompt")
+def image_dropped(prompt: Prompt, job: Job) -> Prompt:
+    return replace(prompt, turns=[replace(turn, images=[], videos=[]) for turn in prompt.turns])
+
+
+@fault("stop-sequence-mishandled", "answer")
+def stop_leaks(answer: Answer, job: Job) -> Answer:
+    for stop in job.prompt.stop:  # its first word is sent before the match is known
+        answer = replace(answer, text=answer.text.replace(stop, f"{stop.split(' ')[0]} {stop}"))
+    return answer
+
+
+@fault("parameter-ignored", "body")
+def parameter_ignored(body: Json, job: Job) -> Json:
+    return body | {"n": None, "logprobs": None}
+
+
+@fault("max-tokens-lowered", "prompt")
+def max_tokens_lowered(prompt: Prompt, job: Job) -> Prompt:
+    return replace(prompt, cap=min(prompt.cap or 600, 600)) if not prompt.stream else prompt

@@ -1,0 +1,63 @@
+"""What the protocols' request readers share. A body of the wrong shape raises, and is answered with 400."""
+
+import base64
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any
+
+from seatrial.sim.model import Json, Output, Piece, Turn
+
+
+def listed(body: Json, name: str) -> list[Json]:
+    items = body[name]
+    if not (isinstance(items, list) and items and all(isinstance(item, dict) for item in items)):
+        raise ValueError(f"`{name}` must be a list of objects")
+    return items
+
+
+def decoded(data: str) -> bytes:
+    """Base64, bare or as a data URI."""
+    return base64.b64decode(data.rpartition(",")[2])
+
+
+def turn(role: str, content: Any) -> Turn:
+    if role not in ("system", "developer", "user", "assistant", "tool"):
+        raise ValueError(f"unknown role {role!r}")
+    if content is None or isinstance(content, str):
+        return Turn(role, content or "")
+    made = Turn(role, "\n".join(part["text"] for part in content if part["type"].endswith("text")))
+    for part in content:
+        match part["type"]:
+            case "image_url":
+                made.images.append(decoded(part["image_url"]["url"]))
+            case "input_image":
+                made.images.append(decoded(part["image_url"]))
+            case "image":
+                made.images.append(decoded(part["source"]["data"]))
+            case "video_url":
+                made.videos.append(decoded(part["video_url"]["url"]))
+    return made
+
+
+def thinks(body: Json) -> bool:
+    template = body.get("chat_template_kwargs") or {}
+    switches = [template.get("enable_thinking"), template.get("thinking"), body.get("think")]
+    efforts = [body.get("reasoning_effort"), (body.get("reasoning") or {}).get("effort")]
+    return False not in switches and "none" not in efforts and (body.get("thinking") or {}).get("type") != "disabled"
+
+
+def cap(*values: Any) -> int | None:
+    limit = next((value for value in values if value is not None), None)
+    if limit is not None and (type(limit) is not int or limit < 1):
+        raise ValueError("the token limit must be a positive integer")
+    return limit
+
+
+def stops(value: Any) -> list[str]:
+    return [value] if isinstance(value, str) else [str(stop) for stop in value or []]
+
+
+def blocks(output: Output) -> Iterator[tuple[str, int, list[Piece]]]:
+    """Runs of pieces: the reasoning, the text, and each call."""
+    for (kind, call), pieces in groupby(output.pieces, lambda piece: (piece.kind, piece.call)):
+        yield kind, call, list(pieces)

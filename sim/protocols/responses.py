@@ -1,0 +1,110 @@
+"""OpenAI Responses."""
+
+import time
+from collections.abc import Iterator
+
+from seatrial.sim.engine import Job
+from seatrial.sim.model import MODEL, Call, Frame, Json, Output, Pause, Prompt, Turn
+from seatrial.sim.protocols import reading
+
+_EVENTS = {"reasoning": "reasoning_text", "text": "output_text", "call": "function_call_arguments"}
+
+
+def read(body: Json) -> Prompt:
+    turns = [Turn("system", body["instructions"])] if body.get("instructions") else []
+    items = (
+        [{"role": "user", "content": body["input"]}]
+        if isinstance(body["input"], str)
+        else reading.listed(body, "input")
+    )
+    for item in items:
+        kind = item.get("type", "message")
+        if kind in ("reasoning", "function_call") and not (turns and turns[-1].role == "assistant"):
+            turns.append(Turn("assistant"))
+        if kind == "reasoning":
+            turns[-1].reasoning = reading.turn("assistant", item.get("content")).text
+        elif kind == "function_call":
+            turns[-1].calls.append(Call(item["name"], item["arguments"], item["call_id"]))
+        elif kind == "function_call_output":
+            turns.append(reading.turn("tool", item["output"]))
+        else:
+            turns.append(reading.turn(item["role"], item["content"]))
+    choice, form = body.get("tool_choice") or "auto", (body.get("text") or {}).get("format") or {}
+    return Prompt(
+        body["model"],
+        turns,
+        tools=[
+            {key: tool.get(key) for key in ("name", "description", "parameters")} for tool in body.get("tools") or []
+        ],
+        choice=choice if isinstance(choice, str) else choice["name"],
+        schema=form.get("schema", {}) if form.get("type", "text") != "text" else None,
+        cap=reading.cap(body.get("max_output_tokens")),
+        thinking=reading.thinks(body),
+        stream=bool(body.get("stream")),
+    )
+
+
+def _part(kind: str, text: str) -> Json:
+    return {"type": _EVENTS[kind], "text": text} | ({"annotations": []} if kind == "text" else {})
+
+
+def _item(output: Output, kind: str, place: int, done: bool) -> Json:
+    text = output.joined(kind, place) if done else ""
+    common = {"id": f"{kind}_{output.id}_{place}", "status": "completed" if done else "in_progress"}
+    if kind == "call":
+        call = output.calls[place]
+        return common | {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": text}
+    own: Json = (
+        {"type": "reasoning", "summary": []} if kind == "reasoning" else {"type": "message", "role": "assistant"}
+    )
+    return common | own | {"content": [_part(kind, text)] if done else []}
+
+
+def whole(output: Output, job: Job) -> Json:
+    cut = output.finish == "length"
+    return {
+        "id": f"resp_{output.id}",
+        "object": "response",
+        "created_at": int(time.time()),
+        "model": MODEL,
+        "status": "incomplete" if cut else "completed",
+        "incomplete_details": {"reason": "max_output_tokens"} if cut else None,
+        "output": [_item(output, kind, place, done=True) for kind, place, _ in reading.blocks(output)],
+        "parallel_tool_calls": True,
+        "tool_choice": job.body.get("tool_choice", "auto"),
+        "tools": job.body.get("tools", []),
+        "usage": {
+            "input_tokens": output.prompt_tokens,
+            "input_tokens_details": {"cached_tokens": output.cached_tokens},
+            "output_tokens": len(output.pieces),
+            "output_tokens_details": {"reasoning_tokens": output.reasoning_tokens},
+            "total_tokens": output.prompt_tokens + len(output.pieces),
+        },
+    }
+
+
+def frames(output: Output, job: Job) -> Iterator[Frame]:
+    numbers = iter(range(2**31))
+
+    def event(kind: str, **fields: object) -> Json:
+        return {"type": f"response.{kind}", "sequence_number": next(numbers), **fields}
+
+    final = whole(output, job)
+    yield event("created", response=final | {"status": "in_progress", "output": [], "usage": None})
+    for position, (kind, place, pieces) in enumerate(reading.blocks(output)):
+        item, text = _item(output, kind, place, done=False), output.joined(kind, place)
+        where: Json = {"item_id": item["id"], "output_index": position} | (
+            {} if kind == "call" else {"content_index": 0}
+        )
+        extra: Json = {"logprobs": []} if kind == "text" else {}
+        yield event("output_item.added", output_index=position, item=item)
+        if kind == "text":
+            yield event("content_part.added", **where, part=_part(kind, ""))
+        for piece in pieces:
+            yield Pause()
+            yield event(f"{_EVENTS[kind]}.delta", **where, **extra, delta=piece.text)
+        yield event(f"{_EVENTS[kind]}.done", **where, **extra, **{"arguments" if kind == "call" else "text": text})
+        if kind == "text":
+            yield event("content_part.done", **where, part=_part(kind, text))
+        yield event("output_item.done", output_index=position, item=_item(output, kind, place, done=True))
+    yield event(final["status"], response=final)
