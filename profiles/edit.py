@@ -1,6 +1,7 @@
 """Creates, changes and deletes the user's profiles, keeping every comment that they typed."""
 
 import re
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,16 @@ def update(name: str, changes: Json) -> Path:
     """Set dotted keys; None removes one. Editing a built-in profile makes the user's own copy."""
     path = store.find(name)
     return _save(profiles_dir() / path.name, _text(path), changes)
+
+
+def add_check(name: str, check: Json) -> tuple[str, Path]:
+    """Appends a check of the user's own, under a new id."""
+    path = store.find(name)
+    taken = {own.id for own in store.load(path).custom}
+    new_id = next(new for number in count(1) if (new := f"prompt-{number}") not in taken)
+    document = tomlkit.parse(_text(path))
+    document.setdefault("custom", tomlkit.aot()).append({"id": new_id} | check)
+    return new_id, _save(profiles_dir() / path.name, tomlkit.dumps(document), {})
 
 
 def delete(name: str) -> Path:

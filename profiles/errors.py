@@ -20,6 +20,8 @@ MAX_TOML_BYTES = 8 * 2**20
 class InputError(Exception):
     """Wrong usage or an unreadable file. The message names the cause and the next step."""
 
+    exit_status = 2
+
 
 def suggest(name: str, known: Iterable[str]) -> str:
     """' Did you mean …?' with the nearest known name, or nothing if none is near."""

@@ -8,32 +8,25 @@ from typing import TYPE_CHECKING
 from seatrial.core.agent.dataset import builtin_dataset
 from seatrial.core.agent.sandbox import Sandbox
 from seatrial.core.checks import prompts
-from seatrial.core.checks.cancel import long_cap, stop_in_words, until_counted
+from seatrial.core.checks.cancel import long_cap, until_counted
 from seatrial.core.checks.check import Check, Outcome, costs
 from seatrial.core.checks.controls import follow_up
-from seatrial.core.evidence.records import Expect, Stored
+from seatrial.core.engine.job import Turn
+from seatrial.core.evidence.records import Expect
 from seatrial.core.evidence.run import Attempt, Run
 from seatrial.core.findings.expectations import missed
 from seatrial.core.findings.hit import Hit
+from seatrial.core.layout import stop_in_words
 from seatrial.core.server import activity
 from seatrial.core.text import counted, duration
 from seatrial.core.wire.ask import Ask, Message, user
-from seatrial.profiles.model import Json, ThinkingMode, Tool
+from seatrial.profiles.model import Tool
 
 if TYPE_CHECKING:
     from seatrial.core.engine.trial import Trial
 
 _PLAYGROUND_TOOLS = ["math_add", "math_multiply", "weather_lookup"]
 _MOST_STEPS = 4
-
-
-class Turn(Stored):
-    text: str = ""
-    thinking: ThinkingMode | None = None
-    tools: bool = False
-    reply_schema: Json | None = None
-    fresh: bool = False
-    """Forget the conversation so far."""
 
 
 def playground_tools() -> list[Tool]:

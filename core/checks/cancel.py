@@ -15,6 +15,7 @@ from seatrial.core.evidence.records import Expect
 from seatrial.core.evidence.run import Attempt, Run
 from seatrial.core.findings.expectations import met, miss
 from seatrial.core.findings.hit import Hit
+from seatrial.core.layout import stop_in_words
 from seatrial.core.server import activity
 from seatrial.core.spread import spread
 from seatrial.core.text import duration
@@ -57,22 +58,22 @@ def _cancel_at(trial: Trial, moment: Moment | None = None) -> Watcher:
     return watch
 
 
+async def _see_it_stop(trial: Trial, x: Exchange) -> None:
+    """Once one cancel has been ignored, waiting out each of the others would tell nothing new."""
+    if not any(_ignored(other, trial.run) for other in trial.run.judged if other.cancelled):
+        await trial.rig.monitor.see_it_stop(x)
+
+
 async def _drop(trial: Trial, label: str, ask: Ask, watcher: Watcher, **how: Any) -> Exchange:
     x = await trial.ask(label, ask, during=watcher, **how)
     if x.cancelled:
-        await trial.rig.monitor.see_it_stop(x)
+        await _see_it_stop(trial, x)
     return x
 
 
 async def probe(trial: Trial) -> None:
     await _drop(trial, "stream", prompts.endless_story(trial.code(), long_cap(trial)), _cancel_at(trial))
     await trial.ask("after", prompts.alive_ask(trial.code()))
-
-
-def stop_in_words(stop: activity.Stop) -> str:
-    if stop.stopped is None:
-        return "only the client's close was measured"
-    return f"the server stopped within {duration(stop.after_ms)}" if stop.stopped else "the server kept generating"
 
 
 def _ignored(x: Exchange, run: Run) -> list[Hit]:
@@ -92,13 +93,8 @@ def assess(attempt: Attempt, run: Run) -> Outcome:
     }
     hits = _ignored(x, run)
     if x.ok or (x.cancelled and x.finish):
-        held = any(other.control("longer") for other in run.judged) and len(set(x.reply.delta_times)) < len(
-            x.reply.delta_times
-        )
         seen = f"the reply had ended, after {len(x.reply.delta_times)} deltas, before it could be cancelled"
-        return Outcome(
-            seen, facts | {"close_ms": None}, [Hit("no-live-stream", seen, [x], blame="network" if held else None)]
-        )
+        return Outcome(seen, facts | {"close_ms": None}, [Hit("no-live-stream", seen, [x])])
     if stop.stopped is None and after and x.ttft_ms and not run.server.metered and after.ok:
         usual = max(other.total_ms or 0 for other in run.judged if other.check in ("chat", "stream") or other is x)
         if (after.total_ms or 0) > max(3000, 10 * usual):
@@ -153,21 +149,13 @@ async def _drop_all(trial: Trial, stories: list[Ask]) -> None:
             each.cancel("check")
 
     lanes = await trial.lanes("all lanes", [(ask, Expect()) for ask in stories], during=watch)
-    await trial.rig.monitor.see_it_stop(min(lanes, key=lambda x: x.ended))
-
-
-def phase_of(x: Exchange) -> str:
-    """What a stream was doing when it was cancelled."""
-    reply = x.reply
-    if reply.delta_times:
-        return "tool call" if reply.growing_calls else "answer" if reply.text.parts else "reasoning"
-    return "prefill" if x.lane is None else "queued"
+    await _see_it_stop(trial, min(lanes, key=lambda x: x.ended))
 
 
 def _assess_depth(attempt: Attempt, run: Run) -> Outcome:
     dropped = [x for x in attempt.all() if x.cancelled and not x.finish]
     stops = [activity.after_cancel(run, x) for x in dropped]
-    phases = list(dict.fromkeys(map(phase_of, dropped)))
+    phases = list(dict.fromkeys(map(activity.phase_of, dropped)))
     spared = attempt.all("spared")
     harmed = [x for x in spared if not x.ok and not x.cancelled and not x.throttled]
     facts = {

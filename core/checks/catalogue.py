@@ -25,6 +25,7 @@ from seatrial.core.checks import (
     tool_result,
 )  # fmt: skip
 from seatrial.core.checks.check import Check
+from seatrial.core.engine.job import Turn
 from seatrial.profiles.errors import InputError
 from seatrial.profiles.model import CustomCheck, Profile
 
@@ -36,7 +37,7 @@ BUILT_IN = [
     load.LOAD, load.BURST, load.RAMP, long_reply.CHECK,
     cancel.DEPTH, cancel.CHECK,
 ]  # fmt: skip
-_BY_HAND = [by_hand.LONG_STREAM, by_hand.playground(by_hand.Turn())]
+_BY_HAND = [by_hand.LONG_STREAM, by_hand.playground(Turn())]
 
 
 def checks_for(profile: Profile) -> dict[str, Check]:

@@ -121,9 +121,9 @@ def _dead_end(attempt: Attempt, run: Run) -> Hit | None:
     if 300 <= last.status < 400:
         target = one_line(last.headers.get("location", "nowhere"))
         return Hit("redirected", f"{last.request.path} answers HTTP {last.status}, pointing to {target}", [last])
-    if page := next((page for page in tries if page.status == 200 and is_web_page(page) and not _models(last)), None):
-        if page is first or not run.profile.model:
-            return Hit("html-instead-of-api", f"{address.origin}{page.request.path} is a web page", [page])
+    page = next((page for page in tries if page.status == 200 and is_web_page(page)), None)
+    if page and not _models(last) and (page is first or not run.profile.model):
+        return Hit("html-instead-of-api", f"{address.origin}{page.request.path} is a web page", [page])
     # Some keys may generate and not list, so with a model in hand the first request decides.
     if last.status in (401, 403) and not run.profile.model:
         sent = (

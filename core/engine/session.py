@@ -31,16 +31,18 @@ from seatrial.profiles.model import Profile
 class EvidenceLost(InputError):
     """The journal or the report could not be written."""
 
+    exit_status = 3
+
     def __init__(self, folder: Path | None, error: OSError) -> None:
         super().__init__(f"Cannot write to {folder}: {error.strerror}. What was recorded opens as an incomplete run.")
 
 
-def check_inputs(profile: Profile, settings: records.Settings) -> Endpoint:
+def check_inputs(profile: Profile, settings: records.Settings) -> None:
     """Everything that can be found wrong before a request is sent or a folder made."""
     planning.require_known_checks(profile)
     for check in checks_for(profile).values():
         check.validate(profile, settings)
-    return Endpoint(profile)
+    Endpoint(profile)
 
 
 class Session:

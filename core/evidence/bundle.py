@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime
 from functools import cached_property
+from io import BufferedIOBase
 from itertools import count
 from pathlib import Path, PureWindowsPath
-from io import BufferedIOBase
 from typing import IO, cast
 
 from seatrial.core.evidence.journal import JournalReader, require_known_format
@@ -24,6 +24,7 @@ from seatrial.profiles.files import runs_dir, write_atomically
 from seatrial.profiles.model import Json
 
 JOURNAL, REPORT, MANIFEST = "journal.jsonl", "report.json", "manifest.json"
+FILES = (REPORT, MANIFEST, JOURNAL)
 MAX_UNPACKED_BYTES = 2**30
 MAX_JSON_BYTES = 64 * 2**20
 

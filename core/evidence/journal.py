@@ -66,8 +66,8 @@ class JournalReader:
             raise self._damaged()
         self.run = Run(start)
 
-    def records(self) -> Iterator[Record]:
-        """The whole records written so far. Call again for more."""
+    def records(self, holding: bytes = b"") -> Iterator[Record]:
+        """The whole records written so far; call again for more. Lines without `holding` are skipped unread."""
         while line := self._file.readline(MAX_RECORD_BYTES):
             line, self._partial = self._partial + line, b""
             if len(line) >= MAX_RECORD_BYTES:
@@ -76,7 +76,7 @@ class JournalReader:
                 self._partial = line
                 return
             self._line += 1
-            if not line.isspace():
+            if holding in line and not line.isspace():
                 yield self._decode(line)
 
     def apply(self, record: Record) -> None:

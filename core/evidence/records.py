@@ -40,8 +40,8 @@ class Server(Stored):
     version: str | None = None
     simulated: bool = False
     metered: bool = False
-    models: list[str] = []
     model: str | None = None
+    models: list[str] = []
     weights: str | None = None
     """The model's own name, where it is served under another."""
     context: int | None = None

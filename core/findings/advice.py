@@ -28,6 +28,7 @@ class Advice:
     blocks: Need | None = None
     guess: bool = False
     home: str | None = None
+    covers: list[str] = field(default_factory=list)
     add: dict[str, str] = field(default_factory=dict)
     on: dict[str, str] = field(default_factory=dict)
 

@@ -26,7 +26,7 @@ def garbled(text: str) -> bool:
         return True
     letters = [character for character in text if character.isalpha()]
     scripts = {unicodedata.name(letter, "?").split()[0] for letter in letters} - {"HIRAGANA", "KATAKANA"}
-    if len(scripts) >= 3 or text.count("\ufffd") > len(text) / 5:
+    if (len(scripts) >= 3 and len(letters) >= 20) or text.count("\ufffd") > len(text) / 2:
         return True
     words = re.findall(r"[^\W\d_]+", text.lower())
     if scripts - {"LATIN"} or sum(word in _COMMON for word in words) > len(words) / 10:

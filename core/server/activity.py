@@ -30,7 +30,10 @@ def foreign(run: Run, sample: Sample) -> int:
     """Requests on the server that cannot be ours, even if its gauges lag or it ignored a cancel."""
     if not (load := busy(sample)):
         return 0
-    dropped = sum(x.ended < sample.asked and not x.ok and x.status in (None, 200) for x in run.exchanges.values())
+    idle = next((s.asked for s in reversed(samples_between(run, 0, sample.asked)) if busy(s) == 0), 0) - _GAUGE_LAG_MS
+    dropped = sum(
+        idle < x.ended < sample.asked and not x.ok and x.status in (None, 200) for x in run.exchanges.values()
+    )
     return max(0, load - ours(run, sample.asked - _GAUGE_LAG_MS, sample.t) - dropped)
 
 
@@ -58,7 +61,6 @@ def after_cancel(run: Run, exchange: Exchange) -> Stop:
     """Whether the server dropped a cancelled request. Unknown where its gauges cannot tell."""
     if not (exchange.cancelled and exchange.closed and (before := was_counted(run, exchange))):
         return Stop()
-    strangers = (busy(before) or 0) > ours(run, before.asked, before.t)
     midway = before
     for sample in samples_between(run, exchange.ended, exchange.ended + 3 * STOP_PATIENCE_MS):
         if (load := busy(sample)) is None:
@@ -71,9 +73,10 @@ def after_cancel(run: Run, exchange: Exchange) -> Stop:
         waited = sample.asked - exchange.ended
         if waited < STOP_PATIENCE_MS / 2:
             midway = sample
-        elif waited >= STOP_PATIENCE_MS and not strangers and load > ours(run, sample.asked - _GAUGE_LAG_MS, sample.t):
+        elif waited >= STOP_PATIENCE_MS and load > ours(run, sample.asked - STOP_PATIENCE_MS / 2, sample.t):
             decoding = sample.gauges.steps is None or sample.gauges.steps != midway.gauges.steps
-            return Stop(False if decoding else None)
+            shared = any(foreign(run, s) for s in samples_between(run, exchange.ended - 30_000, sample.asked))
+            return Stop(False if decoding and not shared else None)
     return Stop()
 
 
@@ -88,3 +91,11 @@ def checks_beside_foreign_traffic(run: Run) -> list[str]:
     times = [sample.t for sample in run.samples if foreign(run, sample)]
     spans = {name: (a.started.t, a.ended.t) for name, a in run.attempts.items() if a.started and a.ended}
     return [name for name, (start, end) in spans.items() if any(start <= time <= end for time in times)]
+
+
+def phase_of(x: Exchange) -> str:
+    """What a stream was doing when it was cancelled."""
+    reply = x.reply
+    if reply.delta_times:
+        return "tool call" if reply.growing_calls else "answer" if reply.text.parts else "reasoning"
+    return "prefill" if x.lane is None else "queued"

@@ -1,0 +1,138 @@
+"""The commands that read stored runs."""
+
+import json
+import sys
+from pathlib import Path
+
+import click
+
+from seatrial.cli import output
+from seatrial.cli.options import FILE, as_json
+from seatrial.profiles.errors import InputError
+
+_bundle = click.argument("path", metavar="BUNDLE", type=FILE)
+
+
+@click.command()
+@_bundle
+@as_json
+def show(path: Path, as_json: bool) -> None:
+    """Print a bundle's report. Also opens preflight/v2 files and acceptance reports."""
+    from seatrial.core.evidence.opening import open_evidence
+    from seatrial.core.layout import report_lines
+
+    report = open_evidence(path).report
+    click.echo(report.to_json(), nl=False) if as_json else output.show(report_lines(report))
+
+
+@click.command()
+@_bundle
+def verify(path: Path) -> None:
+    """Check a bundle's hashes, and that its report follows from its journal."""
+    from seatrial.core.evidence.opening import require_bundle
+    from seatrial.core.evidence.verify import verify
+
+    result = verify(require_bundle(path))
+    output.show([("✗ ", "fail"), (problem, "")] for problem in result.problems)
+    if not result.problems:
+        output.say(f"✓ {result.remark or 'The hashes match, and the report follows from the journal.'}", "pass")
+    sys.exit(bool(result.problems))
+
+
+@click.command()
+@_bundle
+@click.option("--reasoning", type=click.Choice(["any", "required", "forbidden"]), help="Another policy on reasoning.")
+@click.option("--finish-reasons", metavar="A,B", help="Other allowed finish reasons.")
+@click.option("--profile", "other", metavar="PROFILE", help="Take the policy and capabilities from this profile.")
+@as_json
+def regrade(path: Path, reasoning: str | None, finish_reasons: str | None, other: str | None, as_json: bool) -> None:
+    """Judge a bundle again, offline, with today's judges or another policy. The bundle stays as it is."""
+    from seatrial.core.evidence.opening import require_bundle
+    from seatrial.core.evidence.report import EXIT_STATUS
+    from seatrial.core.grading import grade
+    from seatrial.core.layout import report_lines
+    from seatrial.profiles import store
+
+    run = require_bundle(path).run
+    if other:
+        run.profile = store.override(run.profile, store.resolve(other).model_dump(include={"policy", "capabilities"}))
+    policy = {"reasoning": reasoning, "finish_reasons": finish_reasons and finish_reasons.replace(",", " ").split()}
+    run.profile = store.override(run.profile, {"policy": {name: value for name, value in policy.items() if value}})
+    report = grade(run)
+    click.echo(report.to_json(), nl=False) if as_json else output.show(report_lines(report))
+    sys.exit(EXIT_STATUS[report.verdict])
+
+
+@click.command()
+@_bundle
+def replay(path: Path) -> None:
+    """Play a bundle in the dashboard, with pause, seek and speed."""
+    from seatrial.core.evidence.opening import open_evidence
+
+    evidence = open_evidence(path)
+    if not output.on_terminal():
+        raise InputError("`replay` needs a terminal. `seatrial show` prints the report.")
+    from seatrial.tui.launch import launch
+    from seatrial.tui.opening import Opening
+
+    if failure := launch(Opening("replay", evidence=evidence)).failure:
+        raise InputError(failure)
+
+
+@click.command()
+@click.argument("before", metavar="A", type=FILE)
+@click.argument("after", metavar="B", type=FILE)
+@as_json
+def compare(before: Path, after: Path, as_json: bool) -> None:
+    """Show what changed from run A to run B."""
+    from seatrial.core.evidence.compare import compare
+    from seatrial.core.evidence.opening import open_evidence
+    from seatrial.core.layout import comparison_lines
+
+    comparison = compare(open_evidence(before).report, open_evidence(after).report)
+    if as_json:
+        return click.echo(json.dumps(comparison.model_dump(mode="json"), indent=2))
+    output.show(comparison_lines(comparison))
+
+
+@click.command()
+@click.argument("paths", metavar="BUNDLE...", nargs=-1, required=True, type=FILE)
+@click.option(
+    "--format",
+    "kind",
+    required=True,
+    type=click.Choice(["zip", "html", "markdown", "junit", "preflight", "acceptance"]),
+)
+@click.option("-o", "--output", "path", required=True, type=FILE, metavar="FILE", help="The file to write.")
+@click.option("--force", "overwrite", is_flag=True, help="Overwrite it if it exists.")
+@click.option("--include-private", "private", is_flag=True, help="Include text that you typed, and your own media.")
+@click.option("--anonymise", "--anonymize", "anonymise", is_flag=True, help="Replace host names and paths.")
+def export(paths: list[Path], kind: str, path: Path, **choices: bool) -> None:
+    """Write a run in a form to hand on. Several runs make a matrix."""
+    from seatrial.core.evidence.opening import open_evidence
+    from seatrial.core.exports.export import export
+
+    for written in export([open_evidence(each) for each in paths], kind, path, **choices):
+        output.say(f"Wrote {written}")
+
+
+@click.command()
+def runs() -> None:
+    """List past runs, newest first."""
+    from seatrial.core.evidence.history import past_runs
+
+    found = past_runs()
+    output.show(
+        [
+            (f"{run.when}  ", "dim"),
+            (f"{run.verdict:<11}", run.verdict),
+            (f"{run.name:<24} ", ""),
+            (str(run.path), "dim"),
+        ]
+        for run in found
+    )
+    if not found:
+        output.say("There are no runs yet. Try `seatrial demo`.")
+
+
+COMMANDS = [show, verify, regrade, replay, compare, export, runs]

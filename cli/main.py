@@ -1,0 +1,48 @@
+"""The `seatrial` command. Each command imports what it needs when it runs, so that `--help` is instant."""
+
+import io
+import sys
+
+import click
+
+from seatrial import __version__
+from seatrial.cli import evidence, output, profiles, reference, running, simulator
+from seatrial.profiles.errors import InputError
+
+
+@click.group(
+    invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
+@click.version_option(__version__, prog_name="seatrial")
+@click.pass_context
+def seatrial(context: click.Context) -> None:
+    """Try an LLM server: see what fails, learn the flag that fixes it, keep the proof.
+
+    With no command, opens the dashboard. Start with `seatrial demo` or `seatrial run localhost:8000`.
+    """
+    if context.invoked_subcommand:
+        return None
+    if not output.on_terminal():
+        return click.echo(context.get_help())
+    running.open_dashboard(None)
+
+
+for module in (running, simulator, evidence, profiles, reference):
+    for command in module.COMMANDS:
+        seatrial.add_command(command)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")  # a console that lacks ✓ still gets the rest
+    try:
+        sys.exit(seatrial(prog_name="seatrial", standalone_mode=False))
+    except click.ClickException as error:
+        error.show()
+        sys.exit(2)
+    except InputError as error:
+        output.say(f"Error: {error}", "fail", err=True)
+        sys.exit(error.exit_status)
+    except (click.Abort, KeyboardInterrupt):
+        sys.exit(130)

@@ -1,0 +1,131 @@
+"""The commands that manage profiles."""
+
+import sys
+import tomllib
+from typing import Any
+
+import click
+
+from seatrial.cli import output
+from seatrial.cli.options import complete_target
+from seatrial.profiles.errors import InputError
+
+_name = click.argument("name", shell_complete=complete_target)
+_settings = click.argument("settings", metavar="[KEY=VALUE]...", nargs=-1)
+_TEXT_KEYS = ("url", "model", "name", "description", "api_key_env")
+
+
+def _changes(settings: tuple[str, ...]) -> dict[str, Any]:
+    changes: dict[str, Any] = {}
+    for setting in settings:
+        key, equals, text = (part.strip() for part in setting.partition("="))
+        if not (equals and key):
+            raise InputError("Give each setting as KEY=VALUE, such as model=qwen3 or thinking.mode=off.")
+        try:
+            changes[key] = text or None if key in _TEXT_KEYS else tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            changes[key] = text or None
+    return changes
+
+
+@click.group()
+def profile() -> None:
+    """Manage profiles: what to test, and how to talk to it."""
+
+
+@profile.command("list")
+def list_profiles() -> None:
+    """List your profiles and the built-in ones."""
+    from seatrial.profiles import store
+
+    for name, path in store.profile_files().items():
+        try:
+            about = (store.load(path).address.public, "")
+        except InputError as error:
+            about = (str(error), "fail")
+        output.show(
+            [[(f"{name:<16}", "bold"), (f" {'built in' if store.is_builtin(path) else 'yours':<9}", "dim"), about]]
+        )
+
+
+@profile.command()
+@_name
+def show(name: str) -> None:
+    """Print a profile's file, with any secret in it masked."""
+    from seatrial.core.evidence.redaction import Redactor, secret_fields
+    from seatrial.profiles import store
+
+    loaded = store.load(path := store.find(name))
+    masked = Redactor([*loaded.address.secrets, *secret_fields(loaded.body)]).text(path.read_text(encoding="utf-8-sig"))
+    output.show([[(f"# {path}", "dim")], *([(line, "")] for line in masked.splitlines())])
+
+
+@profile.command()
+@_name
+@_settings
+@click.option("--url", help="The server.")
+@click.option("--from", "source", metavar="PROFILE", help="Start from this profile.")
+def create(name: str, settings: tuple[str, ...], url: str | None, source: str | None) -> None:
+    """Create a profile: `seatrial profile create gpu1 --from vllm --url gpu1:8000`."""
+    from seatrial.profiles import edit
+
+    output.say(f"Wrote {edit.create(name, ({'url': url} if url else {}) | _changes(settings), source)}")
+
+
+@profile.command()
+@click.argument("source", shell_complete=complete_target)
+@click.argument("name")
+def copy(source: str, name: str) -> None:
+    """Copy the profile SOURCE to a new one."""
+    from seatrial.profiles import edit
+
+    output.say(f"Wrote {edit.create(name, {}, source)}")
+
+
+@profile.command()
+@_name
+@_settings
+def edit(name: str, settings: tuple[str, ...]) -> None:
+    """Set keys (`KEY=` removes one), or with none, open the file in your editor."""
+    from seatrial.profiles import edit, store
+
+    if not (settings or output.on_terminal()):
+        raise InputError("Give settings as KEY=VALUE: there is no terminal for an editor.")
+    path = store.find(name)
+    if settings or store.is_builtin(path):
+        path = edit.update(name, _changes(settings))
+    if not settings:
+        click.edit(filename=str(path))
+        store.load(path)
+    output.say(f"Wrote {path}")
+
+
+@profile.command()
+@_name
+@click.option("--yes", is_flag=True, help="Do not ask.")
+def delete(name: str, yes: bool) -> None:
+    """Delete one of your profiles."""
+    from seatrial.profiles import edit
+
+    if yes or not sys.stdin.isatty() or click.confirm(f"Delete the profile '{name}'?"):
+        output.say(f"Deleted {edit.delete(name)}")
+
+
+@profile.command()
+@_name
+def test(name: str) -> None:
+    """Connect and list the models. Nothing is generated."""
+    from seatrial.core import layout
+    from seatrial.core.engine.loop import run_as_main
+    from seatrial.core.engine.nearby import try_connection
+    from seatrial.profiles import store
+
+    report = run_as_main(try_connection(store.resolve(name)))
+    output.show(
+        [layout.check_line(report.checks[0]), *(line for f in report.findings for line in layout.finding_lines(f))]
+    )
+    output.show([(f"  {model}", "")] for model in report.server.models)
+    sys.exit(0 if not report.findings else 1 if report.verdict == "fail" else 3)
+
+
+COMMANDS = [profile]

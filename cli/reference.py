@@ -1,0 +1,40 @@
+"""The commands that look things up."""
+
+import click
+
+from seatrial.cli import output
+
+
+@click.command()
+def checks() -> None:
+    """List the checks, each with the smallest suite that runs it."""
+    from seatrial.core.checks.catalogue import BUILT_IN
+
+    output.show([(f"{check.id:<15}", "bold"), (f"{check.suite:<10}", "dim"), (check.about, "")] for check in BUILT_IN)
+
+
+@click.command()
+@click.argument("finding", metavar="[ID]", required=False)
+def explain(finding: str | None) -> None:
+    """Say what a finding means and how to fix it on each server. With no ID, list them."""
+    from seatrial.core.findings.advice import advice_for, all_advice
+    from seatrial.core.layout import advice_lines, mark
+
+    if finding:
+        return output.show(advice_lines(advice_for(finding)))
+    output.show(
+        [mark(advice.severity), (f"{advice.id:<33}", "bold"), (advice.title, "")] for advice in all_advice().values()
+    )
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def completion(context: click.Context, shell: str) -> None:
+    """Print the script that completes commands: eval "$(seatrial completion bash)"."""
+    from click.shell_completion import shell_complete
+
+    shell_complete(context.find_root().command, {}, "seatrial", "_SEATRIAL_COMPLETE", f"{shell}_source")
+
+
+COMMANDS = [checks, explain, completion]

@@ -1,0 +1,123 @@
+"""The commands that run checks."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from seatrial.cli import output
+from seatrial.cli.options import FILE, complete_target, run_options
+from seatrial.profiles.errors import InputError
+
+if TYPE_CHECKING:
+    from seatrial.core.evidence.report import Report
+    from seatrial.tui.opening import Opening
+
+_target = click.argument("target", shell_complete=complete_target)
+_model = click.option("--model", metavar="NAME", help="Default: the server's only model.")
+
+
+def open_dashboard(opening: Opening | None, baseline: Report | None = None) -> None:
+    from seatrial.cli.plain import conclude
+    from seatrial.tui.launch import launch
+
+    left = launch(opening)
+    if left.failure:
+        output.say(left.failure, "fail", err=True)
+    status = conclude(left.evidence, baseline, whole=True) if left.evidence else 0
+    sys.exit(3 if left.failure else 130 if left.interrupted else status)
+
+
+@click.command()
+@_target
+@_model
+@run_options
+@click.option(
+    "--wait", type=click.FloatRange(min=0), metavar="SECONDS", help="Wait this long for the server to be ready."
+)
+@click.option("--baseline", type=FILE, metavar="BUNDLE", help="Fail on a regression against this run.")
+def run(target: str, no_ui: bool, as_json: bool, baseline: Path | None, **options: Any) -> None:
+    """Run checks against TARGET: a URL, a profile's name or a profile file."""
+    from seatrial.core.engine.job import make_job
+    from seatrial.core.evidence.opening import open_evidence
+
+    if options["protocol"] == "all":
+        if baseline:
+            raise InputError("--baseline compares one run with one: choose a single --protocol.")
+        return _matrix([target], [options.pop("model")], no_ui, as_json, options)
+    job, earlier = make_job(target, **options), open_evidence(baseline).report if baseline else None
+    if output.on_terminal() and not (no_ui or as_json):
+        from seatrial.tui.opening import Opening
+
+        return open_dashboard(Opening("run", [job], baseline=earlier), earlier)
+    from seatrial.cli import plain
+
+    sys.exit(plain.run(job, as_json, earlier))
+
+
+@click.command()
+@_target
+@_model
+@run_options
+def watch(target: str, no_ui: bool, as_json: bool, out: Path | None, **options: Any) -> None:
+    """Wait for TARGET, run checks, and run them again after each restart."""
+    from seatrial.core.engine.job import make_job
+
+    if options["protocol"] == "all":
+        raise InputError("`watch` follows one protocol: choose one, or use `seatrial run --protocol all`.")
+    job = make_job(target, **options).model_copy(update={"runs_in": out})
+    if output.on_terminal() and not (no_ui or as_json):
+        from seatrial.tui.opening import Opening
+
+        return open_dashboard(Opening("watch", [job]))
+    from seatrial.cli import plain
+
+    plain.watch(job, as_json)
+
+
+@click.command()
+@click.argument("targets", nargs=-1, required=True, shell_complete=complete_target)
+@click.option("--model", "models", metavar="NAME", multiple=True, help="Repeat it to try several on each target.")
+@run_options
+def matrix(targets: list[str], models: list[str], no_ui: bool, as_json: bool, **options: Any) -> None:
+    """Run the same checks against several TARGETS or models, one after another."""
+    _matrix(targets, list(models) or [None], no_ui, as_json, options)
+
+
+def _matrix(targets: list[str], models: list[Any], no_ui: bool, as_json: bool, options: dict[str, Any]) -> None:
+    from seatrial.cli import plain
+    from seatrial.core.engine.job import make_job
+
+    out, every = options.pop("out"), options["protocol"] == "all"
+    options["protocol"] = None if every else options["protocol"]
+    jobs = [make_job(t, model=m, **options).model_copy(update={"runs_in": out}) for t in targets for m in models]
+    jobs = [each for job in jobs for each in plain.for_each_protocol(job)] if every else jobs
+    if output.on_terminal() and not (no_ui or as_json):
+        from seatrial.tui.launch import launch
+        from seatrial.tui.opening import Opening
+
+        left = launch(Opening("matrix", jobs))
+        status = plain.conclude_matrix(left.matrix, as_json=False) if left.matrix else 0
+        sys.exit(status or (0 if len(left.matrix) == len(jobs) else 3))
+    sys.exit(plain.matrix(jobs, as_json))
+
+
+@click.command()
+def demo() -> None:
+    """See it work on the simulator: a misconfigured server, its finding, the restart and the fix."""
+    if output.on_terminal():
+        from seatrial.tui.opening import Opening
+
+        return open_dashboard(Opening("demo"))
+    from seatrial.cli import plain
+    from seatrial.core.engine.job import make_job
+    from seatrial.sim.process import SimulatorProcess
+
+    with SimulatorProcess() as simulator:
+        sys.exit(plain.run(make_job(simulator.url), as_json=False, baseline=None))
+
+
+COMMANDS = [run, watch, matrix, demo]

@@ -1,0 +1,52 @@
+"""The engine in a process of its own, so that drawing a screen never delays its clock.
+
+It reads a job and then commands on standard input, and writes notices to standard output. All else
+goes through the journal. When its input closes, for whatever reason, it seals the bundle and ends.
+"""
+
+import asyncio
+import os
+import sys
+import threading
+from contextlib import suppress
+from time import time
+
+from seatrial.core.engine.conductor import Conductor
+from seatrial.core.engine.job import Command, Job, Notice
+from seatrial.core.engine.loop import run_as_main
+from seatrial.profiles.errors import InputError
+
+
+def _notify(notice: Notice) -> None:
+    with suppress(OSError):  # nobody is listening any more
+        os.write(sys.stdout.fileno(), notice.model_dump_json().encode() + b"\n")
+
+
+async def _serve() -> None:
+    loop, lines = asyncio.get_running_loop(), asyncio.Queue[bytes]()
+
+    def read() -> None:  # in a thread, since Windows cannot wait on an inherited pipe
+        with open(sys.stdin.fileno(), "rb", closefd=False) as commands, suppress(RuntimeError):
+            for line in commands:
+                loop.call_soon_threadsafe(lines.put_nowait, line)
+            loop.call_soon_threadsafe(lines.put_nowait, b"")
+
+    sys.setswitchinterval(0.001)  # that thread must not wait 5 ms to pass on a cancel
+    threading.Thread(target=read, daemon=True).start()
+    Command(do="cancel")  # builds its validator now, not on the first key press
+    if not (job := await lines.get()):
+        return None
+    try:
+        conductor = Conductor(Job.model_validate_json(job), _notify)
+    except InputError as error:
+        return _notify(Notice(kind="error", at=time(), text=str(error)))
+    try:
+        while line := await lines.get():
+            conductor.obey(Command.model_validate_json(line))
+    finally:
+        await conductor.close()
+
+
+if __name__ == "__main__":
+    with suppress(KeyboardInterrupt):
+        run_as_main(_serve())

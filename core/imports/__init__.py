@@ -1,0 +1,1 @@
+"""Other tools' evidence, read as our own report."""

@@ -1,0 +1,45 @@
+"""Help and the command palette, both made from the key bindings in force."""
+
+from collections.abc import Iterator
+
+from textual.app import App, SystemCommand
+from textual.binding import ActiveBinding
+from textual.screen import Screen
+
+from seatrial.core.evidence.report import MARKS
+from seatrial.core.layout import Line
+
+
+def _ours(screen: Screen[object]) -> list[ActiveBinding]:
+    """Without Textual's own, and with one entry for each action."""
+    active = [
+        each for each in screen.active_bindings.values()
+        if type(each.node).__module__.startswith("seatrial") and not each.binding.system and "focus_" not in each.binding.action
+        and each.binding.action not in ("screen.copy_text", "quit") and not each.binding.action.startswith("move")
+    ]  # fmt: skip
+    return list({each.binding.action: each for each in reversed(active)}.values())[::-1]
+
+
+def help_lines(app: App[None]) -> list[Line]:
+    keys: list[Line] = [
+        [(f"{app.get_key_display(each.binding):>8}  ", "code"), (each.binding.tooltip or each.binding.description, "")]
+        for each in _ours(app.screen)
+    ]
+    statuses = ("pass", "warn", "fail", "unsupported", "inconclusive", "skipped", "cancelled")
+    return [
+        [("tab and the arrows move; the mouse selects, scrolls, and opens with a double click.", "dim")],
+        [],
+        *keys,
+        [],
+        [span for status in statuses for span in ((f"{MARKS[status]}\xa0{status}", status), ("  ", ""))],
+    ]
+
+
+def commands(app: App[None], screen: Screen[object]) -> Iterator[SystemCommand]:
+    for node, binding, _, _ in _ours(screen):
+        if binding.action != "command_palette":
+            yield SystemCommand(
+                binding.tooltip or binding.description,
+                f"Key: {app.get_key_display(binding)}",
+                lambda action=binding.action, node=node: app.call_later(app.run_action, action, node),
+            )

@@ -1,0 +1,44 @@
+"""Opens the dashboard, and cleans up after it however it ends."""
+
+import signal
+from contextlib import suppress
+
+from seatrial.profiles.errors import InputError
+from seatrial.tui.desk import Desk, LiveDesk, ReplayDesk
+from seatrial.tui.opening import Leaving, Opening
+
+
+def first_desk(opening: Opening | None) -> Desk:
+    if opening and opening.evidence:
+        return ReplayDesk(opening.evidence, from_start=True)
+    if not (opening and opening.kind in ("run", "watch")):
+        return Desk()
+    desk = LiveDesk(opening.jobs[0], opening.baseline)
+    desk.send(opening.kind)
+    return desk
+
+
+def launch(opening: Opening | None) -> Leaving:
+    desk = first_desk(opening)  # the engine starts while Textual is still being imported
+    from seatrial.tui.app import Dashboard
+
+    app = Dashboard(desk, opening)
+    for name in ("SIGTERM", "SIGHUP", "SIGINT"):
+        with suppress(AttributeError):
+            signal.signal(getattr(signal, name), lambda number, frame: app.leave_soon())
+    try:
+        app.run()
+    finally:
+        for each in app.desks:
+            each.close()
+        for each in app.desks:
+            if isinstance(each, LiveDesk):
+                each.engine.wait()
+    if app.refusal:
+        raise InputError(app.refusal)
+    left = app.leaving
+    if isinstance(app.desk, LiveDesk):
+        left.failure = left.failure or app.desk.error
+        with suppress(InputError):  # the bundle was deleted meanwhile
+            left.evidence = app.desk.evidence
+    return left

@@ -1,0 +1,24 @@
+"""What the dashboard opens with, and what it leaves behind."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from seatrial.core.engine.job import Job
+from seatrial.core.evidence.opening import Evidence
+from seatrial.core.evidence.report import Report
+
+
+@dataclass(frozen=True)
+class Opening:
+    kind: Literal["run", "watch", "matrix", "demo", "replay"]
+    jobs: list[Job] = field(default_factory=list)
+    evidence: Evidence | None = None
+    baseline: Report | None = None
+
+
+@dataclass
+class Leaving:
+    evidence: Evidence | None = None
+    matrix: list[Evidence] = field(default_factory=list)
+    failure: str = ""
+    interrupted: bool = False

@@ -1,0 +1,132 @@
+"""The form that makes or changes a profile. It saves only the keys that it shows, so the rest of the file stays."""
+
+from collections.abc import Callable
+from typing import Any, get_args
+
+from textual import work
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+from textual.content import Content
+from textual.widgets import Button, Input, Label, Select
+
+from seatrial.core.evidence.report import describe, provider_name
+from seatrial.core.text import counted, one_line
+from seatrial.profiles import edit, store
+from seatrial.profiles.errors import InputError, validate
+from seatrial.profiles.model import Json, Profile, Protocol, Provider, Suite, ThinkingMode
+from seatrial.tui.screens.dialogs import Dialog
+
+_TEXT_FIELDS = ("url", "api_key_env", "model")
+
+
+def _choice(field: str, values: Any, value: str | None, blank: str = "") -> Select[str]:
+    options = [(provider_name(name) if field == "provider" else name, name) for name in get_args(values)]
+    return Select(options, value=value or Select.NULL, prompt=blank, allow_blank=bool(blank), id=field, compact=True)
+
+
+class ProfileForm(Dialog):
+    def __init__(self, done: Callable[[str, bool], None], existing: str | None = None, url: str = "") -> None:
+        """`done` gets the saved profile's name, and whether to run it."""
+        super().__init__()
+        self._done, self._existing = done, existing
+        self._profile = store.load(store.find(existing)) if existing else Profile.model_construct(url=url)
+        self._provider = self._profile.provider
+
+    def compose(self) -> ComposeResult:
+        profile = self._profile
+        fields = {
+            "Name": Input(
+                self._existing or "", "such as gpu-1", id="name", disabled=bool(self._existing), compact=True
+            ),
+            "URL": Input(
+                profile.url,
+                "such as localhost:8000",
+                id="url",
+                password=bool(profile.url and profile.address.secrets),
+                compact=True,
+            ),
+            "Provider": _choice("provider", Provider, profile.provider, "detect it"),
+            "Protocol": _choice("protocol", Protocol, profile.protocol),
+            "Key variable": Input(
+                profile.api_key_env, "its name, not the key; empty for none", id="api_key_env", compact=True
+            ),
+            "Model": Input(profile.model, "empty: the server's only model", id="model", compact=True),
+            "": Select([], prompt="Test lists the models to pick from", id="models", disabled=True, compact=True),
+            "Thinking": _choice("thinking", ThinkingMode, profile.thinking.mode),
+            "Suite": _choice("suite", Suite, profile.suite, "standard, or quick if metered"),
+        }
+        with Vertical(classes="dialog") as dialog:
+            dialog.border_title = "Edit profile" if self._existing else "New profile"
+            for label, widget in fields.items():
+                yield Horizontal(Label(label), widget)
+            yield Label("tab moves · enter saves and runs · esc goes back", id="remark", markup=False)
+            with Horizontal(classes="buttons"):
+                yield Button("Test", id="test", compact=True)
+                yield Button("Save", id="save", compact=True)
+                yield Button("Save and run", "primary", id="run", compact=True)
+
+    def _input(self, field: str) -> Input:
+        return self.query_one(f"#{field}", Input)
+
+    def _changes(self) -> Json:
+        """Only what differs from the file, so that no default is written into it."""
+        now: Json = {field: self._input(field).value.strip() or None for field in _TEXT_FIELDS}
+        now |= {
+            field: self.query_one(f"#{field}", Select).selection
+            for field in ("provider", "protocol", "suite", "thinking")
+        }
+        before = {field: getattr(self._profile, field) for field in now} | {"thinking": self._profile.thinking.mode}
+        changed = {
+            field: value
+            for field, value in now.items()
+            if value != before[field] or (field == "url" and not self._existing)
+        }
+        return {"thinking.mode" if field == "thinking" else field: value for field, value in changed.items()}
+
+    def on_select_changed(self, changed: Select.Changed) -> None:
+        choice: Any = changed.select.selection
+        if changed.select.id == "models" and choice:
+            self._input("model").value = choice
+        elif changed.select.id == "provider" and choice and choice != self._provider:
+            self._provider, usual = choice, store.load(store.BUILTIN_DIR / f"{choice}.toml")
+            self._input("url").value = self._input("url").value or usual.url
+            if not usual.api_key_optional:
+                self._input("api_key_env").value = self._input("api_key_env").value or usual.api_key_env or ""
+            self.query_one("#protocol", Select).value = usual.protocol
+
+    def on_input_submitted(self) -> None:
+        self._save(run=True)
+
+    def on_button_pressed(self, pressed: Button.Pressed) -> None:
+        if pressed.button.id == "test":
+            self._test()
+        else:
+            self._save(run=pressed.button.id == "run")
+
+    def _save(self, run: bool) -> None:
+        name, changes = self._input("name").value.strip(), self._changes()
+        if self.attempt(lambda: edit.update(name, changes) if self._existing else edit.create(name, changes)):
+            self.dismiss()
+            self._done(name, run)
+
+    @work(exclusive=True)
+    async def _test(self) -> None:
+        from seatrial.core.engine.nearby import try_connection
+
+        self.remark("Connecting…")
+        fields = self._profile.model_dump(exclude_unset=True) | self._changes()
+        try:
+            profile = validate(
+                Profile, {key: value for key, value in fields.items() if value and "." not in key}, "This form"
+            )
+            report = await try_connection(profile)
+        except InputError as error:
+            return self.remark(str(error), bad=True)
+        models, picker = report.server.models, self.query_one("#models", Select)
+        picker.set_options((Content(one_line(model, 60)), model) for model in models)
+        picker.prompt, picker.disabled = f"pick one of {counted(len(models), 'model')}", not models
+        if models:
+            self.remark(f"✓ Connected: {describe(report.server) or counted(len(models), 'model')}")
+        else:
+            problem = report.findings[0] if report.findings else None
+            self.remark(f"{problem.summary} {problem.fix}" if problem else report.checks[0].summary, bad=True)

@@ -1,0 +1,158 @@
+"""Past runs: filter, open, compare, export and delete."""
+
+from pathlib import Path
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+
+from seatrial.core import layout
+from seatrial.core.evidence import history
+from seatrial.core.evidence.compare import compare
+from seatrial.core.evidence.opening import Evidence, open_evidence
+from seatrial.core.evidence.report import MARKS
+from seatrial.profiles.errors import InputError
+from seatrial.tui.desk import LiveDesk, ReplayDesk
+from seatrial.tui.screens.dialogs import Confirm, Filter, Question
+from seatrial.tui.screens.reader import Reader
+from seatrial.tui.screens.view import View
+from seatrial.tui.widgets.pane import Pane, Row, hint
+
+
+class RunsPane(Pane):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "choose", "Open", tooltip="Open it; space then replays it")
+    ]
+
+    def __init__(self) -> None:
+        super().__init__("runs")
+        self.runs: dict[str, history.PastRun] = {}
+        self.marked: list[str] = []
+        self.wanted = ""
+
+    def titles(self) -> tuple[str, str]:
+        return (
+            f"Past runs · {len(self.runs)}",
+            f"/{self.wanted}" if self.wanted else f"{len(self.marked)} marked" * bool(self.marked),
+        )
+
+    def rows(self, width: int, height: int) -> list[Row]:
+        rows = [
+            Row(
+                [
+                    ("◆ " if key in self.marked else "  ", "running"),
+                    (f"{run.when}  ", "dim"),
+                    (f"{MARKS.get(run.verdict, '?')} {run.verdict:<11}", run.verdict),
+                    (f"{run.name:<20} ", "bold"),
+                    (run.model, "dim"),
+                ],
+                key,
+            )
+            for key, run in self.runs.items()
+            if all(
+                word in f"{run.when} {run.verdict} {run.name} {run.model}".lower()
+                for word in self.wanted.lower().split()
+            )
+        ]
+        return rows or hint(
+            "No run matches." if self.runs else "No runs yet. Press 5 to choose a server, or o to open a file.", width
+        )
+
+
+class RunsView(View):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("space", "mark", "Mark", tooltip="Mark it, to compare or export several"),
+        Binding(
+            "d",
+            "compare",
+            "Compare",
+            id="compare",
+            tooltip="Compare with the marked run, or the one before; more make a matrix",
+        ),
+        Binding("e", "export", "Export", tooltip="Export it, or all that are marked"),
+        Binding("x", "delete", "Delete", id="delete-run", tooltip="Delete it, after asking"),
+        Binding("slash", "filter", "Filter"),
+        Binding("o", "open_file", "Open a bundle or another tool's file", show=False, id="open-file"),
+    ]
+
+    def body(self) -> ComposeResult:
+        self.past = RunsPane()
+        yield self.past
+
+    def on_screen_resume(self) -> None:
+        self.past.runs = {str(run.path): run for run in history.past_runs()}
+        self.past.marked = [key for key in self.past.marked if key in self.past.runs]
+        if self.past.selected not in self.past.runs:
+            self.past.selected = next(iter(self.past.runs), None)
+        self.past.redraw()
+
+    def _opened(self, keys: list[str]) -> list[Evidence]:
+        try:
+            return [open_evidence(Path(key)) for key in sorted(keys)]
+        except InputError as error:
+            self.dashboard.tell(str(error), "error")
+            return []
+
+    def _show(self, evidence: Evidence) -> None:
+        desk = ReplayDesk(evidence, from_start=False)
+        if self.live and (self.live.busy or self.live.watching):
+            question = "Opening it ends the live run or watch. Go on?"
+            self.call_later(self.app.push_screen, Confirm(question, lambda: self.call_later(self.dashboard.show, desk)))
+        else:
+            self.call_later(self.dashboard.show, desk)
+
+    def on_pane_chosen(self, chosen: Pane.Chosen) -> None:
+        for evidence in self._opened([chosen.key] if chosen.key else []):
+            self._show(evidence)
+
+    def action_open_file(self) -> None:
+        question = "The path of a bundle, a preflight/v2 file or an acceptance report:"
+        self.app.push_screen(Question(question, lambda path: self._show(open_evidence(Path(path.strip("'\""))))))
+
+    def action_mark(self) -> None:
+        if key := self.past.selected:
+            self.past.marked = [other for other in self.past.marked if other != key] + [key] * (
+                key not in self.past.marked
+            )
+            self.past.redraw()
+
+    def action_compare(self) -> None:
+        keys, selected = self.past.keys(), self.past.selected
+        chosen = (
+            self.past.marked
+            if len(self.past.marked) > 1
+            else list(dict.fromkeys([*self.past.marked, *filter(None, [selected])]))
+        )
+        if len(chosen) == 1 and chosen[0] in keys:
+            chosen += keys[keys.index(chosen[0]) + 1 :][:1]
+        reports = [evidence.report for evidence in self._opened(chosen)]
+        if len(reports) == 2:
+            self.app.push_screen(Reader("Comparison", layout.comparison_lines(compare(*reports))))
+        elif len(reports) > 2:
+            self.app.push_screen(Reader("Matrix", layout.matrix_lines(reports)))
+        elif len(chosen) < 2:
+            self.dashboard.tell("Mark one run with space, select another, then press d.")
+
+    def action_export(self) -> None:
+        from seatrial.tui.screens.export import ExportDialog
+
+        if evidences := self._opened(self.past.marked or list(filter(None, [self.past.selected]))):
+            self.app.push_screen(ExportDialog(evidences))
+
+    def action_delete(self) -> None:
+        if not (run := self.past.runs.get(self.past.selected or "")):
+            return None
+        if any(
+            isinstance(desk, LiveDesk) and desk.playback and desk.playback.bundle.path == run.path
+            for desk in self.dashboard.desks
+        ):
+            return self.dashboard.tell("This run is still open here.")
+        self.app.push_screen(Confirm(f"Delete the run of {run.when}, {run.name}?", lambda: history.delete(run)))
+
+    def action_filter(self) -> None:
+        def apply(text: str) -> None:
+            self.past.wanted = text
+            self.past.redraw()
+            self.past.select(next(iter(self.past.keys()), None))
+
+        self.app.push_screen(Filter(self.past.wanted, apply))
