@@ -22,7 +22,8 @@ Rule = Callable[[re.Match[str], Prompt], str]
 def _story(asked: re.Match[str], prompt: Prompt) -> str:
     about = re.search(r"about (\d+) words", asked.string)
     words = int(about[1]) if about else min(prompt.cap or 8000, 200_000) if "long" in asked.string else 60
-    return f"The ship {asked[1]} {' '.join(islice(cycle(_STORY.split()), min(words, 200_000))).rstrip('.,')}."
+    told = " ".join(islice(cycle(_STORY.split()), min(words, 200_000)))
+    return f"The ship {asked[1]} {told if 'long' in asked.string else told.rpartition('.')[0] or told}."
 
 
 def _facts(prompt: Prompt) -> dict[str, str]:

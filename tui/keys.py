@@ -27,7 +27,7 @@ def help_lines(app: App[None]) -> list[Line]:
     ]
     statuses = ("pass", "warn", "fail", "unsupported", "inconclusive", "skipped", "cancelled")
     return [
-        [("tab and the arrows move; the mouse selects, scrolls, and opens with a double click.", "dim")],
+        [("tab and the arrows move. The mouse selects; a double click opens.", "dim")],
         [],
         *keys,
         [],

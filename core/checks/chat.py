@@ -32,7 +32,7 @@ def _rambles(x: Exchange) -> bool:
 async def probe(trial: Trial) -> None:
     name = trial.code().lower().replace("-", "_")
     question = f"Write a Python one-liner that returns the sum of the list {name}. Reply with the code only."
-    x = await examine(trial, "question", (Ask([user(question)]), Expect(words=["sum", name])))
+    x = await examine(trial, "question", (Ask([user(question)]), Expect(words=["sum", name[-4:]])))
     if x.status in (400, 422) and trial.profile.protocol == "chat" and trial.spend_on_page(16):
         body = {"model": trial.server.model, "prompt": f"The ship {trial.code()} is", "max_tokens": 1}
         await trial.page("completions", f"{trial.server.base}/completions", body, control_of=x)

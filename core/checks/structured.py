@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 def _ask(trial: Trial, stream: bool) -> Ask:
     properties = {
-        "language": {"type": "string", "enum": ["python"]},
+        "language": {"type": "string", "enum": ["Python"]},
         "code": {"type": "string", "enum": [trial.code()]},
     }
     schema = {"type": "object", "properties": properties, "required": [*properties], "additionalProperties": False}

@@ -43,8 +43,9 @@ class Monitor:
             self._absent = True
         while not self._absent:
             await self._read(60)  # llama.cpp answers only between batches
-            plain = any(not x.intent.stream for x in self._run.open)
-            await asyncio.sleep(_POLL_SECONDS_BESIDE_PLAIN if plain else _POLL_SECONDS)
+            await asyncio.sleep(_POLL_SECONDS)
+            if self._run.server.provider == "llamacpp" and any(not x.intent.stream for x in self._run.open):
+                await asyncio.sleep(_POLL_SECONDS_BESIDE_PLAIN - _POLL_SECONDS)
 
     async def measure_lag(self, busy: Sized) -> None:
         while True:

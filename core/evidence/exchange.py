@@ -191,7 +191,7 @@ class Exchange:
             return one_line(self.closed.detail)
         if self.error_code == ErrorCode.STREAM_TRUNCATED:
             return "the stream ended with no finish reason and no end marker"
-        return f"HTTP {self.status}: {one_line(self.message, 240) or 'an empty body'}"
+        return f"HTTP {self.status}: {one_line(self.message, 240).rstrip('.') or 'an empty body'}"
 
     # When
 

@@ -60,7 +60,9 @@ def whole(output: Output, job: Job) -> Json:
         message["reasoning"] = reasoning
     if output.calls:
         message["tool_calls"] = [_call(call, output.joined("call", place)) for place, call in enumerate(output.calls)]
-    tokens: list[Json] = [{"token": piece.text, "logprob": 0.0, "bytes": None, "top_logprobs": []} for piece in output.pieces]
+    tokens: list[Json] = [
+        {"token": piece.text, "logprob": 0.0, "bytes": None, "top_logprobs": []} for piece in output.pieces
+    ]
     logprobs = {"content": tokens} if job.body.get("logprobs") else None
     copies = min(job.body["n"], 128) if isinstance(job.body.get("n"), int) else 1
     choices = [

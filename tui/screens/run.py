@@ -81,24 +81,19 @@ class RunView(View):
             return picked
         attempt, current = run.attempts.get(self.checks.selected or ""), self.stream.exchange
         among = [x for x in (attempt.exchanges if attempt else run.exchanges.values()) if x.generates]
-        by_hand = [x for x in among if x.check == "long-stream" and not x.closed]
-        flowing = [x for x in among if not x.closed and x.reply.delta_times]
-        if by_hand or current in flowing:
-            return by_hand[-1] if by_hand else current
-        just_cancelled = current and current.cancelled and self.desk.now_ms - current.ended < 3000 and current in among
-        if just_cancelled and current and current.cancelled and current.cancelled.by == "hand":
-            return current
-        waiting = sorted((x for x in among if not x.closed), key=lambda x: not x.intent.stream)
-        # At rest, a check shows its most telling reply; the run shows its last stream.
-        resting = sorted(
-            among,
-            key=lambda x: (
-                x.intent.stream,
-                bool(attempt and x.reply.reasoning.parts),
-                -x.started if attempt else x.ended,
-            ),
-        )
-        return next(iter(flowing + waiting + resting[::-1]), None)
+        under_way = [x for x in among if not x.closed]
+        if long := [x for x in under_way if x.check == "long-stream"]:
+            return long[-1]
+        if current and current in among:
+            by_hand = current.cancelled is not None and current.cancelled.by == "hand"
+            lingers = by_hand and (self.desk.now_ms - current.ended < 3000 or not under_way)
+            if lingers or (not current.closed and current.reply.delta_times):
+                return current
+        if under_way:
+            return max(under_way, key=lambda x: (bool(x.reply.delta_times), x.intent.stream))
+        # At rest: the stream with most to show, unless the next request is about to start.
+        telling = max(among, key=lambda x: (x.intent.stream, x.reasoned, len(x.reply.delta_times)), default=None)
+        return current if current and not (attempt or run.end) else telling
 
     def _lanes_on_show(self) -> str | None:
         run, report = self.desk.run, self.desk.report

@@ -36,7 +36,7 @@ class TargetsView(View):
 
     def body(self) -> ComposeResult:
         self.targets = Targets("targets")
-        url = Input(placeholder="Press u, type a URL such as localhost:8000, then enter", id="url")
+        url = Input(placeholder="Press u, type a URL such as localhost:8000, then enter", id="address")
         url.border_title = "URL"
         yield url
         yield self.targets

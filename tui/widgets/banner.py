@@ -74,7 +74,11 @@ def _status(desk: Desk) -> Line:
         return [(progress, "running"), (layout.estimate(run.plan) if capped else names[:50], "dim")]
     if desk.report:
         return [*layout.verdict_line(desk.report)[:2], ("  ", ""), *_next_step(desk, desk.report)]
-    return [(f"{spinner()} Starting", "running")] if desk.job else [("Press 5 to choose a server.", "dim")]
+    return (
+        [(f"{spinner()} Starting", "running")]
+        if desk.job
+        else [("Does your LLM server really work? Choose it under Targets, and press enter.", "dim")]
+    )
 
 
 def _next_step(desk: Desk, report: Report) -> Line:

@@ -49,4 +49,5 @@ class ChecksPane(Pane):
         plain = result.status in ("pass", "warn", "fail")
         word = duration(result.duration_ms) if plain or width < 30 else result.status
         left = [(f"{MARKS[result.status]} ", result.status), (name, "" if plain and reached else "dim")]
-        return spread_out(left, [(word if result.duration_ms or not plain else "", "dim")], width)
+        fits = len(name) + len(word) + 3 <= width and (result.duration_ms or not plain)
+        return spread_out(left, [(word if fits else "", "dim")], width)

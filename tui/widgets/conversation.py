@@ -45,6 +45,7 @@ class ConversationPane(Pane):
     def rows(self, width: int, height: int) -> list[Row]:
         side, exchanges = self.side, self.exchanges()
         rows: list[Row] = []
+        indent = 11 if width > 60 else 0
         if side and side.run and side.playback:
             for x in exchanges[-_TURNS_SHOWN:]:
                 if x.id not in self._replies or self._replies[x.id].width != width:
@@ -58,7 +59,9 @@ class ConversationPane(Pane):
                     else self._replies[x.id].lines(400, side.now_ms),
                 )
                 rows += [
-                    Row([(" " * 11, ""), *line]) for line in (ending_of(x, side.run), split_bar(x, width - 11)) if line
+                    Row([(" " * indent, ""), *line])
+                    for line in (ending_of(x, side.run), split_bar(x, width - indent))
+                    if line
                 ]
         if side and side.report:
             rows += [

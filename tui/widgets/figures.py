@@ -41,7 +41,7 @@ def agent_rows(attempt: Attempt) -> list[Row]:
 def ramp_rows(facts: Json, width: int) -> list[Row]:
     levels, cells = facts["levels"], max(3, (width - 34) // 2)
     slowest, fastest = (max(level[name] for level in levels) or 1 for name in ("worst_ttft_ms", "tokens_per_second"))
-    rows = [Row([(f"streams  {'slowest first token':<{cells + 11}}tokens a second", "dim")])]
+    rows = [Row([(f"streams  {'last to start':<{cells + 11}}tokens a second", "dim")])]
     for level in levels:
         queued = facts["queueing_begins"] and level["streams"] >= facts["queueing_begins"]
         wait, rate = level["worst_ttft_ms"], level["tokens_per_second"]

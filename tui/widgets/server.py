@@ -12,7 +12,7 @@ from seatrial.tui.lines import columns, spread_out
 from seatrial.tui.widgets.pane import Pane, Row, hint
 
 Figure = Callable[[Reading, Reading], float | None]
-_MARGIN = 15
+_MARGIN = 17
 _LONGEST_SECONDS = 600
 
 
@@ -32,13 +32,13 @@ def _hit_rate(before: Reading, now: Reading) -> float | None:
 
 
 _PLOTS: list[tuple[str, str, str, Figure]] = [
-    ("our requests", "", "code", lambda before, now: now.ours if now.gauges.running is not None else None),
+    ("ours open", "", "code", lambda before, now: now.ours if now.gauges.running is not None else None),
     ("running", "", "answer", lambda before, now: now.gauges.running),
     ("waiting", "", "warn", lambda before, now: now.gauges.waiting),
     ("tokens/s", "", "pass", _rate),
     ("KV cache", "%", "reasoning", lambda before, now: None if now.gauges.kv_use is None else 100 * now.gauges.kv_use),
     ("cache hits", "%", "code", _hit_rate),
-    ("preemptions", "", "fail", lambda before, now: _growth(before, now, "preempted")),
+    ("preempted", "", "fail", lambda before, now: _growth(before, now, "preempted")),
 ]
 
 
@@ -78,9 +78,9 @@ class PlotsPane(Pane):
             values = series(figure)
             peak = max(value or 0 for value in values)
             chart = columns(values, 100 if unit and peak > 10 else peak, max(1, each - (each > 2)))
-            chart[-1] = chart[-1].replace(" ", "·")
+            chart[-1] = chart[-1].replace(" ", "·").replace("█", "▇" if len(chart) == 1 else "█")
             labels = [name, f"{figure(*pairs[-1]):,.0f}{unit}  max {peak:,.0f}{unit}"]
-            labels = [f"{name[:9]} {figure(*pairs[-1]):,.0f}{unit}"] if len(chart) == 1 else labels
+            labels = [f"{name:<10} {figure(*pairs[-1]):,.0f}{unit}"] if len(chart) == 1 else labels
             labels = [""] * (len(chart) - len(labels)) + labels
             rows += [
                 Row([(label.ljust(_MARGIN), "" if name in label else "dim"), (bars, tone)])

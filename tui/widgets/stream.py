@@ -21,6 +21,8 @@ def split_bar(x: Exchange, width: int) -> Line:
             .replace("an estimate from deltas", "estimate")
             .replace(" in each chunk", "")
         )
+    if width < len(words) + 4:
+        words = words.rpartition(" · ")[0]
     cells = max(4, min(40, width - len(words)))
     thought = min(cells - bool(tokens.visible), max(bool(tokens.reasoning), round(cells * tokens.reasoning / total)))
     return [("▒" * thought, "reasoning"), ("█" * (cells - thought), "answer"), (words, "dim")]

@@ -126,7 +126,7 @@ def error_under_200(x: Exchange, run: Run) -> str | None:
 def client_error_as_500(x: Exchange, run: Run) -> str | None:
     if x.expect.refusal and x.status and x.status >= 500 and x.status not in (501, 529) and run.generated:
         return (
-            f"a request that cannot be served ({x.label}) gets {x.problem}"
+            f"a request that cannot be served ({x.check}: {x.label}) gets {x.problem}"
             if x.refused or x.check == "errors"
             else None
         )

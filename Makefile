@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint test-real bench docs screenshots
+
+demo: .venv/installed
+	$(BIN)/seatrial demo
+
+test: .venv/installed-dev
+	$(BIN)/pytest -n 4 $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Against a real server: make test-real URL=localhost:8000
+test-real: .venv/installed-dev
+	SEATRIAL_REAL_URL=$(URL) $(BIN)/pytest -m real
+
+bench: .venv/installed-dev
+	$(BIN)/python -m bench $(ARGS)
+
+# The reference tables and the JSON Schema, from the code.
+docs: .venv/installed-dev
+	$(BIN)/python docs/generate.py
+
+# Needs tmux and DejaVu Sans Mono. With URL, the run is that of a real server.
+screenshots: .venv/installed-dev
+	$(BIN)/python screenshots/make.py $(URL)
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
+	touch $@

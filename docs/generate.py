@@ -1,0 +1,98 @@
+"""Writes the reference tables and the JSON Schema from the code: `make docs`. A test keeps them current."""
+
+import json
+import re
+from pathlib import Path
+
+import click
+
+from seatrial.cli.main import seatrial
+from seatrial.core.agent import dataset
+from seatrial.core.checks.catalogue import BUILT_IN
+from seatrial.core.evidence.report import Report, provider_name
+from seatrial.core.findings.advice import all_advice
+from seatrial.profiles import model
+from seatrial.tui.app import Dashboard
+from seatrial.tui.screens import playground, run, runs, server, targets, view
+
+HERE = Path(__file__).parent
+SECTIONS = {
+    "": model.Profile, "thinking.": model.Thinking, "budget.": model.Budget, "policy.": model.Policy,
+    "dialect.": model.Dialect, "media.KIND.": model.MediaFile, "custom.": model.CustomCheck,
+}  # fmt: skip
+VIEWS = {
+    "Everywhere": [Dashboard, view.View], "Run": [run.RunView], "Server": [server.ServerView],
+    "Playground": [playground.PlaygroundView], "Runs": [runs.RunsView], "Targets": [targets.TargetsView],
+}  # fmt: skip
+KEY_NAMES = {"question_mark": "?", "slash": "/", "plus": "+", "minus": "-", "escape": "esc"}
+
+
+def table(heads, rows):
+    lines = [heads, ["---"] * len(heads), *rows]
+    return "\n".join(f"| {' | '.join(str(cell).replace('|', '&#124;') for cell in line)} |" for line in lines)
+
+
+def fields(prefix, section):
+    for name, field in section.model_fields.items():
+        if field.description:
+            default = (
+                "required"
+                if field.is_required()
+                else ""
+                if field.default in (None, "", [], {}) and field.default is not False
+                else f"`{json.dumps(field.default)}`"
+            )
+            yield f"`{prefix}{field.alias or name}`", default, field.description
+
+
+def fix(advice):
+    own = (f"**{provider_name(name)}:** {advice.for_provider(name)[1]}" for name in advice.add | advice.on)
+    return "<br>".join([advice.fix, *own])
+
+
+def keys():
+    for place, classes in VIEWS.items():
+        for binding in (binding for each in classes for binding in each.BINDINGS if not binding.system):
+            key = binding.key.split(",")[0]
+            yield place, f"`{KEY_NAMES.get(key, key)}`", binding.tooltip or binding.description
+
+
+def options(command):
+    context = click.Context(command)
+    return [
+        (f"`{name}`", about)
+        for parameter in command.params
+        for name, about in filter(None, [parameter.get_help_record(context)])
+    ]
+
+
+TABLES = {
+    "checks": table(["check", "from suite", "what it shows"], [(f"`{c.id}`", c.suite, c.about) for c in BUILT_IN]),
+    "findings": table(
+        ["finding", "what it breaks", "fix"],
+        [(f"`{a.id}`<br>{a.title}<br>{a.severity}, {a.blame}", a.breaks, fix(a)) for a in all_advice().values()],
+    ),
+    "profile": table(["key", "default", "meaning"], [row for pair in SECTIONS.items() for row in fields(*pair)]),
+    "case": table(["key", "default", "meaning"], list(fields("", dataset.Case))),
+    "keys": table(["view", "key", "does"], list(keys())),
+    "commands": table(
+        ["command", "does"], [(f"`{name}`", c.get_short_help_str(200)) for name, c in seatrial.commands.items()]
+    ),
+    "options": table(["option", "meaning"], options(seatrial.commands["run"])),
+}
+
+
+def pages():
+    """Each file that has generated parts, as it should be."""
+    schema = json.dumps(Report.model_json_schema(mode="serialization"), indent=2) + "\n"
+    marked = re.compile(r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)", re.S)
+    texts = {path: path.read_text("utf-8") for path in HERE.glob("*.md")}
+    filled = {
+        path: marked.sub(lambda part: f"{part[1]}{TABLES[part[2]]}\n{part[3]}", text) for path, text in texts.items()
+    }
+    return filled | {HERE / "report.schema.json": schema}
+
+
+if __name__ == "__main__":
+    for page, text in pages().items():
+        page.write_text(text, "utf-8")

@@ -1,0 +1,33 @@
+import pytest
+from hypothesis import settings
+
+import seatrial
+from seatrial.sim.process import SimulatorProcess
+from tests.support import KEY
+
+settings.register_profile("seeded", derandomize=True, max_examples=120, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """No test reads the user's profiles, writes among their runs, or knocks on a port that is not its own."""
+    monkeypatch.setenv("SEATRIAL_CONFIG_DIR", str(tmp_path / "config"))
+    monkeypatch.setenv("SEATRIAL_DATA_DIR", str(tmp_path / "data"))
+    monkeypatch.setenv("SEATRIAL_PORTS", "")
+    monkeypatch.setenv("TEST_KEY", KEY)
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def simulator():
+    with SimulatorProcess() as process:
+        yield process.url
+
+
+@pytest.fixture(scope="session")
+def full_run(tmp_path_factory):
+    """Shared: a test that changes it must copy it first."""
+    with SimulatorProcess("--slots", "4") as process:
+        return seatrial.run(process.url, suite="full", out=tmp_path_factory.mktemp("full") / "bundle")

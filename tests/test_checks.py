@@ -1,0 +1,279 @@
+"""What the checks measure on a healthy server, and how they treat a weak model."""
+
+import asyncio
+import json
+import random
+from dataclasses import replace
+
+import pytest
+from aiohttp import web
+from PIL import Image
+
+import seatrial
+from seatrial.core.checks.catalogue import BUILT_IN
+from seatrial.sim.model import Answer, Call, Refusal
+from tests.support import found, generations, run_on, simulated, with_fault
+
+CANNOT_SAY = {
+    "chat": set(),
+    "responses": {"stop", "parameters", "video"},
+    "messages": {"parameters", "video"},
+    "ollama": {"tool-choice", "parameters", "video"},
+}
+
+
+@pytest.mark.parametrize("protocol", CANNOT_SAY)
+async def test_full_suite_passes_on_each_protocol(protocol):
+    report = (await run_on(suite="full", protocol=protocol)).report
+
+    assert {check.id: check.status for check in report.checks} == {
+        check.id: "unsupported" if check.id in CANNOT_SAY[protocol] else "pass" for check in BUILT_IN
+    }
+    assert report.server.protocols == ["chat", "responses", "messages", "ollama"]
+    assert report.server.simulated
+
+
+@pytest.mark.parametrize("slots", [None, 1, 2, 4, 7])
+@pytest.mark.parametrize("variation", [(), ("bare-server",)])
+async def test_batch_names_the_limit(slots, variation):
+    report = (await run_on(*variation, server={"slots": slots, "itl_ms": 3}, checks="tool-batch")).report
+
+    assert report.check("tool-batch").facts["concurrency_limit"] == slots
+    assert report.check("tool-batch").facts["clean"] == 20
+
+
+@pytest.mark.parametrize("prefill_seconds", [0.02, 0.15])
+async def test_a_slow_prefill_is_no_limit(prefill_seconds):
+    prefilling = asyncio.Lock()
+
+    async def one_prefill_at_a_time(request, handler):
+        if request.method == "POST":
+            async with prefilling:
+                await asyncio.sleep(prefill_seconds)
+        return await handler(request)
+
+    server = {"middleware": one_prefill_at_a_time, "itl_ms": 2}
+    evidence = await run_on("bare-server", server=server, checks="tool-batch", concurrency=12)
+
+    assert evidence.report.check("tool-batch").facts["concurrency_limit"] is None
+    assert found(evidence) == []
+
+
+async def test_burst_is_exactly_n_streams():
+    evidence = await run_on("rate-limited-under-load", checks="burst", concurrency=33)
+
+    assert [x.stream for x in generations(evidence)] == [True] * 33
+
+
+def test_ramp_says_where_queueing_begins(full_run):
+    facts = full_run.report.check("ramp").facts
+
+    assert [level["streams"] for level in facts["levels"]] == [1, 2, 4, 8, 16, 20]
+    assert facts["queueing_begins"] == 8
+
+
+def test_cancels_are_timed_and_seen_to_stop_the_server(full_run):
+    cancel, depth = full_run.report.check("cancel").facts, full_run.report.check("cancel-depth").facts
+
+    assert (cancel["first_event"], cancel["server_stopped"]) == ("TextDelta", True)
+    assert cancel["close_ms"] >= 0
+    assert {"queued", "reasoning", "answer"} <= set(depth["phases"])
+    assert depth["others_unharmed"]
+    assert [x.check for x in generations(full_run)][-2:] == ["cancel", "cancel"]
+
+
+async def test_without_metrics_only_the_close_is_claimed():
+    cancel = (await run_on("bare-server", checks="cancel")).report.check("cancel")
+
+    assert cancel.facts["server_stopped"] is None
+    assert "only the client's close" in cancel.summary
+
+
+async def test_cancel_fails_with_no_live_stream(monkeypatch):
+    empty = with_fault(monkeypatch, "answer", lambda answer, job: Answer())
+
+    assert found(await run_on(empty, checks="cancel")) == ["no-live-stream"]
+
+
+async def test_a_cancel_that_breaks_other_lanes_is_named(monkeypatch):
+    under_way = set()
+
+    async def one_upstream(request, handler):
+        under_way.add(request)
+        try:
+            return await handler(request)
+        except asyncio.CancelledError:
+            for other in under_way:
+                if other.method == "POST" and other.transport:
+                    other.transport.abort()
+            raise
+        finally:
+            under_way.discard(request)
+
+    evidence = await run_on(server={"middleware": one_upstream, "itl_ms": 20}, checks="cancel-depth", concurrency=2)
+
+    assert {"cancel-harms-others", "stream-cut"} & set(found(evidence))
+    assert evidence.report.check("cancel-depth").facts["others_unharmed"] is False
+
+
+@pytest.mark.parametrize(
+    ("variations", "source"),
+    [((), "usage"), (("bare-server", "running-usage"), "running-count"), (("bare-server",), "estimate")],
+)
+async def test_the_split_names_its_source(variations, source):
+    tokens = (await run_on(*variations, checks="thinking")).report.check("thinking").facts["tokens"]
+
+    assert tokens == {"reasoning": 20, "visible": 5, "source": source}
+
+
+async def test_the_servers_tokenizer_counts_when_nothing_else_does():
+    async def tokenizer(request, handler):
+        return web.json_response({"tokens": [0] * 19}) if request.path == "/tokenize" else await handler(request)
+
+    profile = {"provider": "llamacpp"}
+    evidence = await run_on("bare-server", server={"middleware": tokenizer}, profile=profile, checks="thinking")
+
+    assert evidence.report.check("thinking").facts["tokens"] == {"reasoning": 19, "visible": 6, "source": "tokenizer"}
+
+
+@pytest.mark.parametrize(
+    ("policy", "mode", "expected"),
+    [
+        ({"reasoning": "forbidden"}, "off", []),  # the probes that turn thinking on are not bound
+        ({"reasoning": "required"}, "on", []),
+        ({"reasoning": "forbidden"}, "default", ["policy-breached"]),
+        ({"reasoning": "required"}, "off", ["policy-breached"]),
+        ({"finish_reasons": ["stop", "tool_calls"]}, "default", []),  # nor are those that cap the reply on purpose
+        ({"finish_reasons": ["stop"]}, "default", ["policy-breached"]),
+    ],
+)
+async def test_policy_binds_only_replies_asked_in_the_profiles_own_way(policy, mode, expected):
+    assert found(await run_on(profile={"policy": policy}, thinking=mode)) == expected
+
+
+async def test_a_model_that_always_thinks_may_say_so():
+    assert found(await run_on("thinking-switch-ignored", profile={"thinking": {"always": True}})) == []
+
+
+@pytest.mark.parametrize(("variation", "check"), [("text-only", "image"), ("never-reasons", "thinking")])
+async def test_a_missing_capability_fails_only_if_declared(variation, check):
+    undeclared = await run_on(variation, checks=check)
+    declared = await run_on(variation, checks=check, profile={"capabilities": [check]})
+
+    assert undeclared.report.check(check).status == "unsupported"
+    assert found(declared) == ["capability-missing"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+async def test_a_weak_model_is_never_blamed_on_the_server(monkeypatch, seed):
+    chance = random.Random(seed)
+
+    def weak(answer, job):
+        grammar = job.prompt.schema is not None or job.prompt.choice != "auto"
+        if grammar or "story" in job.prompt.turns[-1].text or chance.random() > 0.2 + 0.8 * (seed == 0):
+            return answer
+        return Answer("I am sorry, but I cannot help with that.", [], answer.reasoning)
+
+    report = (await run_on(with_fault(monkeypatch, "answer", weak), suite="full", seed=seed)).report
+
+    assert {finding.blame for finding in report.findings} == {"model"}
+    assert report.verdict == "warn"
+
+
+async def test_one_slip_of_type_is_the_model(monkeypatch):
+    slips = iter([True])
+
+    def slip(answer, job):
+        quoted = Call("book_berth", json.dumps({"vessel": "x", "nights": "3", "power": "true", "crew": []}))
+        return replace(answer, calls=[quoted]) if answer.calls and next(slips, False) else answer
+
+    assert found(await run_on(with_fault(monkeypatch, "answer", slip), checks="tool-call")) == ["wrong-answer"]
+
+
+@pytest.mark.parametrize("check", ["needle", "long-tools", "ocr", "video", "agent", "tool-batch"])
+async def test_a_wrong_answer_fails_the_check_that_got_it(monkeypatch, check):
+    wrong = with_fault(monkeypatch, "answer", lambda answer, job: Answer("It is centered, I think."))
+    result = (await run_on(wrong, checks=check, context=2048, concurrency=3)).report.check(check)
+
+    assert (result.status, result.findings[0].blame) == ("warn", "model")
+
+
+@pytest.mark.parametrize("check", ["burst", "load", "ramp", "long-reply"])
+async def test_a_refusal_of_long_or_many_streams_fails_the_check_that_met_it(monkeypatch, check):
+    def refuse(prompt, job):
+        if prompt.stream:
+            raise Refusal(500, "out of memory")
+        return prompt
+
+    result = (await run_on(with_fault(monkeypatch, "prompt", refuse), checks=check, concurrency=3)).report.check(check)
+
+    assert [finding.id for finding in result.findings] == ["request-failed"]
+
+
+async def test_context_max_finds_the_boundary_that_is_not_listed():
+    report = (await run_on("bare-server", server={"context": 70_000}, checks="context", context="max")).report
+
+    assert 67_000 < report.check("context").facts["held"] < 70_000
+    assert report.findings == []
+
+
+async def test_context_beyond_the_default_is_listed_as_not_tested():
+    report = (await run_on(server={"context": 200_000}, checks="context")).report
+
+    assert max(x.prompt_tokens or 0 for x in report.exchanges) <= 32_768
+    assert any("--context max" in line for line in report.not_tested)
+
+
+async def test_a_small_context_that_is_not_listed_raises_nothing():
+    report = (await run_on("bare-server", server={"context": 2048})).report
+
+    assert report.findings == []
+    assert report.check("tool-batch").status == "inconclusive"
+
+
+async def test_the_users_own_image_is_recorded_by_its_hash_alone(tmp_path):
+    Image.new("RGB", (64, 64), "orange").save(tmp_path / "mine.png")
+    media = {"image": {"file": tmp_path / "mine.png", "expect": ["orange"]}}
+    evidence = await run_on(profile={"media": media}, checks="image")
+
+    assert evidence.report.check("image").status == "pass"
+    assert evidence.report.check("image").facts["media"][0]["bytes"] == (tmp_path / "mine.png").stat().st_size
+    assert "iVBOR" not in (evidence.path / "journal.jsonl").read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "cause"), [("a.png", 11 << 20, "10 MiB"), ("a.gif", 9, ".png"), ("a.png", 0, "empty")]
+)
+def test_an_unusable_image_is_refused_before_any_request(tmp_path, name, size, cause):
+    (tmp_path / name).write_bytes(bytes(size))
+    profile = seatrial.Profile(url="127.0.0.1:1", media={"image": {"file": tmp_path / name, "expect": ["x"]}})
+
+    with pytest.raises(seatrial.InputError, match=cause):
+        seatrial.run(profile)
+
+
+async def test_own_checks_pass_and_fail_by_what_they_expect():
+    tool = {"name": "get_order", "parameters": {"type": "object", "properties": {"order_id": {"type": "string"}}}}
+    custom = [
+        {"id": "right", "prompt": "What is 2 + 2?", "expect": ["4"], "forbid": ["5"]},
+        {"id": "wrong", "prompt": "What is 2 + 2?", "expect": ["five"]},
+        {
+            "id": "call",
+            "prompt": 'Get the order "A".',
+            "tools": [tool],
+            "calls": [{"name": "get_order", "arguments": {"order_id": "A"}}],
+        },
+        {"id": "shape", "prompt": "Go.", "schema": {"type": "object", "properties": {"n": {"type": "integer"}}}},
+    ]
+    report = (await run_on(profile={"custom": custom}, checks="right,wrong,call,shape")).report
+
+    assert [check.status for check in report.checks[1:]] == ["pass", "fail", "pass", "pass"]
+
+
+async def test_each_run_asks_in_new_words_unless_it_is_seeded():
+    async with simulated() as url:
+        answers = [
+            (await seatrial.run_async(url, checks="chat", seed=seed)).report.check("chat").summary for seed in (1, 1, 2)
+        ]
+
+    assert answers[0] == answers[1] != answers[2]

@@ -1,0 +1,351 @@
+"""The dashboard, driven by keys against a real engine process and the simulator."""
+
+import asyncio
+import json
+from contextlib import asynccontextmanager
+
+import psutil
+import pytest
+from textual.widgets import Input, Select
+
+import seatrial
+from seatrial.core.engine.job import make_job
+from seatrial.profiles import edit, store
+from seatrial.sim.model import Answer
+from seatrial.tui.app import Dashboard
+from seatrial.tui.desk import LiveDesk
+from seatrial.tui.launch import first_desk
+from seatrial.tui.lines import Tail
+from seatrial.tui.opening import Opening
+from tests.support import FIXTURES, eventually, free_port, run_on, simulated, with_fault
+
+
+class Driver:
+    def __init__(self, app, pilot):
+        self.app, self.pilot, self.press = app, pilot, pilot.press
+
+    @property
+    def screen(self):
+        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+
+    async def sees(self, *texts):
+        try:
+            await eventually(lambda: all(text in self.screen for text in texts))
+        except AssertionError:
+            pytest.fail(f"{texts} never appeared:\n{self.screen}")
+
+    async def type(self, text):
+        self.app.focused.value = text
+        await self.press("enter")
+
+    async def finished(self, runs=1):
+        await eventually(lambda: self.app.desk.runs_finished >= runs and not self.app.desk.busy)
+        return self.app.desk.report
+
+
+@asynccontextmanager
+async def dashboard(opening=None, size=(160, 45)):
+    app = Dashboard(first_desk(opening), opening)
+    try:
+        async with app.run_test(size=size, notifications=True) as pilot:
+            yield Driver(app, pilot)
+    finally:
+        for desk in app.desks:
+            desk.close()
+            if isinstance(desk, LiveDesk):
+                await asyncio.to_thread(desk.engine.wait)
+
+
+def running(url, kind="run", **options):
+    return Opening(kind, [make_job(url, **options)])
+
+
+@pytest.mark.parametrize("size", [(160, 45), (80, 24)])
+async def test_a_run_shows_its_split_and_its_waves_and_saves_a_bundle(tmp_path, size):
+    async with simulated(slots=4) as url, dashboard(running(url), size) as ui:
+        await ui.sees("PASS", "20 reasoning", "5 waves of 4", "01 ", "20 ")
+        await ui.press("ctrl+s")
+        await ui.sees("Saved")
+
+    (saved,) = tmp_path.glob("*.zip")
+    assert seatrial.load(saved).report.verdict == "pass"
+
+
+async def test_a_long_stream_is_cancelled_by_hand_and_that_is_no_failure():
+    async with simulated(itl_ms=10) as url, dashboard(running(url, checks="chat")) as ui:
+        await ui.finished()
+        await ui.press("l")
+        await ui.sees("left the harbour at first light")
+        await ui.press("c")
+        await ui.sees("closed in", "server stopped within")
+        report = await ui.finished()
+
+    assert (report.verdict, report.check("long-stream").status) == ("pass", "cancelled")
+    assert report.exchanges[-1].close_ms is not None
+
+
+async def test_the_selected_lane_is_the_one_cancelled():
+    async with simulated(itl_ms=60) as url, dashboard(running(url, checks="burst", concurrency=4)) as ui:
+        await ui.sees("burst ×4", "Let me read")
+        ui.app.screen.lanes.focus()
+        await ui.press("down", "down", "down", "c")
+        report = await ui.finished()
+
+    assert [x.lane for x in report.exchanges if x.close_ms is not None] == [3]
+    assert (report.check("burst").status, report.findings) == ("cancelled", [])
+
+
+async def test_a_finding_leads_to_its_request_frames_and_curl_command():
+    async with (
+        simulated("tools-not-enabled") as url,
+        dashboard(running(url, checks="tool-call", api_key_env="TEST_KEY")) as ui,
+    ):
+        await ui.sees("FAIL", "--tool-call-parser hermes")
+        await ui.press("y")
+        assert ui.app.clipboard == "--enable-auto-tool-choice --tool-call-parser hermes"
+        await ui.press("enter", "enter", "right")
+        await ui.sees("POST /v1/chat/completions", "Bearer [redacted]")
+        await ui.press("right")
+        await ui.sees(" ms ", "BadRequestError")
+        await ui.press("right", "y")
+        assert ui.app.clipboard.startswith("curl ") and '"$TEST_KEY"' in ui.app.clipboard
+
+
+async def test_one_check_or_the_whole_run_goes_again():
+    async with simulated() as url, dashboard(running(url, checks="chat,stream")) as ui:
+        before = len((await ui.finished()).exchanges)
+        await ui.press("down", "down", "a")
+        await eventually(lambda: len(ui.app.desk.report.exchanges) == before + 1 and not ui.app.desk.busy)
+        await ui.press("r")
+        await ui.finished(2)
+        await ui.press("d")
+        await ui.sees("B is no regression")
+
+
+async def test_quitting_closes_every_stream_and_keeps_the_bundle(tmp_path):
+    async with simulated(itl_ms=500) as url:
+        async with dashboard(running(url, checks="burst", out=tmp_path / "bundle")) as ui:
+            await ui.sees("burst ×20")
+            await ui.press("q")
+        report = seatrial.load(tmp_path / "bundle").report
+
+    assert not psutil.pid_exists(ui.app.desk.engine.pid)
+    assert report.verdict == "incomplete"
+    assert sum(x.close_ms is not None for x in report.exchanges) == 20
+
+
+async def test_an_engine_that_is_killed_is_shown_and_can_be_replaced():
+    async with simulated(itl_ms=100) as url, dashboard(running(url, checks="burst")) as ui:
+        await ui.sees("burst ×20")
+        psutil.Process(ui.app.desk.engine.pid).kill()
+        await ui.sees("The engine process ended unexpectedly (signal 9)")
+        assert ui.app.desk.evidence.report.verdict == "incomplete"
+        await ui.press("r")
+        await ui.sees("Running")
+
+
+async def test_hostile_text_stays_text_on_the_screen(monkeypatch):
+    hostile = with_fault(monkeypatch, "answer", lambda answer, job: Answer("[/INST] [bold]x \x1b[2J \u202eabc"))
+    async with simulated(hostile) as url, dashboard(running(url, checks="chat")) as ui:
+        await ui.sees("WARN", "[/INST] [bold]x \\x1b[2J \\u202eabc")
+        await ui.press("enter", "enter")
+        await ui.sees("[/INST]")
+        assert not set(ui.screen) & set("\x1b\u202e")
+
+
+async def test_a_new_user_makes_a_profile_and_runs_it(monkeypatch):
+    async with simulated() as url:
+        monkeypatch.setenv("SEATRIAL_PORTS", url.split(":")[1])
+        async with dashboard(size=(80, 24)) as ui:
+            await ui.sees(url, "the demo", "Press n to make one")
+            await ui.press("n", *"box")
+            await ui.pilot.click("#test")
+            await ui.sees("Connected", "pick one of 1 model")
+            ui.app.screen.query_one("#models", Select).value = "seatrial-sim"
+            ui.app.screen.query_one("#suite", Select).value = "quick"
+            await ui.pilot.click("#run")
+            await ui.sees("PASS", "5 passed")
+
+    assert store.resolve("box").model_dump(exclude_unset=True) == {
+        "format": 1,
+        "name": "box",
+        "url": url,
+        "model": "seatrial-sim",
+        "suite": "quick",
+    }
+
+
+async def test_profiles_are_edited_copied_and_deleted_only_when_asked():
+    path = edit.create("mine", {"url": "localhost:1", "timeout": 7})
+    path.write_text(f"# keep me\n{path.read_text()}")
+    async with dashboard() as ui:
+        await ui.sees("mine")
+        await ui.press("down", "e")
+        ui.app.screen.query_one("#url", Input).value = "no spaces allowed"
+        await ui.pilot.click("#save")
+        await ui.sees("expected a URL")
+        ui.app.screen.query_one("#url", Input).value = "localhost:2"
+        await ui.pilot.pause(0.3)  # a button ignores a second press for a moment
+        await ui.pilot.click("#save")
+        await ui.sees("http://localhost:2")
+        await ui.press("c", "enter", "x", "n")
+        assert store.resolve("mine-2").timeout == 7
+        await ui.press("x", "y")
+
+    assert "# keep me" in path.read_text()
+    assert "mine-2" not in store.profile_files()
+
+
+async def test_a_typed_url_runs_and_a_bad_one_says_why():
+    async with simulated() as url, dashboard() as ui:
+        await ui.press("u")
+        await ui.type("ftp://x")
+        await ui.sees("must start with http://")
+        await ui.type(url)
+        await ui.sees("PASS")
+
+
+async def test_watch_marks_a_finding_fixed_with_no_key_pressed():
+    port = free_port()
+    async with dashboard(running(f"127.0.0.1:{port}", "watch", checks="chat,tool-call")) as ui:
+        await ui.sees("Waiting for the port")
+        async with simulated("tools-not-enabled", port=port):
+            await ui.sees("Restart with --enable-auto-tool-choice")
+        async with simulated(port=port):
+            await ui.sees("PASS", "Fixed: tools-not-enabled")
+            await ui.press("2")
+            await ui.sees("first token", "lost", "running", "KV cache")
+
+
+async def test_without_metrics_the_server_pane_says_how_to_turn_them_on():
+    async with simulated("bare-server") as url, dashboard(running(url, checks="chat")) as ui:
+        await ui.finished()
+        await ui.press("2")
+        await ui.sees("--enable-metrics")
+
+
+async def test_the_playground_converses_side_by_side_and_keeps_a_prompt():
+    async with simulated() as left, simulated("think-tags-in-content") as right:
+        edit.create("mine", {"url": left, "checks": ["chat"]})
+        async with dashboard(running("mine")) as ui:
+            await ui.finished()
+            await ui.press("3", "f5")
+            await ui.type(right)
+            for prompt, answer in (
+                ("Hello. The order number is Oar-1.", "Hello!"),
+                ("What is the order number?", "answer     The order number is Oar-1."),
+            ):
+                await ui.type(prompt)
+                await ui.sees(answer, "Reasoning is mixed into the answer")
+                await eventually(lambda: not any(desk.busy for desk in ui.app.desks))
+            await ui.press("f6")
+            await ui.sees("data: [DONE]")
+            await ui.press("f7")
+            await ui.type("Oar-1")
+
+    assert [(own.prompt, own.expect) for own in store.resolve("mine").custom] == [
+        ("What is the order number?", ["Oar-1"])
+    ]
+
+
+async def test_the_playground_switches_thinking_tools_and_schema_and_cancels():
+    async with simulated(itl_ms=5) as url, dashboard(running(url, checks="chat")) as ui:
+        await ui.finished()
+        await ui.press("3", "f2", "f2", "f3")
+        await ui.type("Add 17 and 25.")
+        await ui.sees("thinking off · tools on", "math_add(", "result 42", "0 reasoning")
+        await eventually(lambda: not any(desk.busy for desk in ui.app.desks))
+        await ui.type("Write a very long story.")
+        await ui.sees("first light")
+        await ui.press("escape")
+        await ui.sees("closed in")
+        await eventually(lambda: not any(desk.busy for desk in ui.app.desks))
+        await ui.press("f4", "enter")
+        await ui.type("Go on.")
+        await ui.sees('{"answer": "hello"}')
+
+
+async def test_past_runs_are_filtered_compared_exported_opened_and_deleted(tmp_path):
+    broken = await run_on("schema-ignored", checks="json")
+    await run_on(checks="json")
+    async with dashboard() as ui:
+        await ui.press("4", "d")
+        await ui.sees("fixed", "The JSON schema is ignored")
+        await ui.press("escape", "slash", *"fail", "enter", "e")
+        await ui.pilot.click("Button")
+        await ui.sees("Wrote")
+        await ui.press("enter")
+        await ui.sees("FAIL", "paused")
+        await ui.press("4", "x", "y")
+
+    assert "The JSON schema is ignored" in next(tmp_path.glob("*.html")).read_text()
+    assert not broken.path.exists()
+
+
+async def test_a_replay_pauses_seeks_and_speeds_up():
+    async with dashboard(Opening("replay", evidence=seatrial.load(FIXTURES / "format-1/bundle.zip"))) as ui:
+        await ui.sees("FAIL", "tool_choice is ignored")
+        await ui.press("space", "plus", "end")
+        await ui.sees("paused 66.6 s / 66.6 s ×2", "5 waves of 4")
+        await ui.press("home", "right")
+        await ui.sees("paused 3.3 s")
+        assert "tool-batch ×20" not in ui.screen
+
+
+async def test_another_tools_file_opens_with_its_waterfall(tmp_path):
+    lanes = [{"test": "tools", "request_index": n, "seconds": 1 + n // 4 + n / 500, "passed": True} for n in range(12)]
+    theirs = {
+        "schema_version": "preflight/v2",
+        "checks": ["tools"],
+        "results": [{"passed": True}],
+        "observations": lanes,
+    }
+    (tmp_path / "theirs.json").write_text(json.dumps(theirs))
+    async with dashboard(Opening("replay", evidence=seatrial.load(tmp_path / "theirs.json"))) as ui:
+        await ui.sees("3 waves of 4", "This file holds no streams")
+
+
+async def test_a_matrix_runs_each_target_and_shows_them_together():
+    async with simulated() as good, simulated("schema-ignored") as bad:
+        async with dashboard(Opening("matrix", [make_job(url, checks="json") for url in (good, bad)])) as ui:
+            await ui.sees("Matrix", "✓ pass", "✗ fail", "verdict")
+
+
+async def test_help_the_palette_zoom_and_the_agent_pane(full_run):
+    async with dashboard(Opening("replay", evidence=full_run)) as ui:
+        await ui.press("end", "question_mark")
+        await ui.sees("Save the evidence as a zip")
+        await ui.press("escape", "ctrl+p", *"light theme")
+        await ui.sees("Key: t")
+        await ui.press("enter")
+        await eventually(lambda: not ui.app.current_theme.dark)
+        await ui.press("slash", *"agent", "enter", "down")
+        await ui.sees("read-and-answer", "12/12 cases")
+        await ui.press("z")
+        assert "Findings" not in ui.screen
+
+
+def test_a_growing_text_wraps_as_the_whole_text_would():
+    parts = ["The", " ship", " left", " ", "東京", " at", " dawn", ".\n", "\nThen", " it", " sank", " slowly"]
+    growing = Tail(12)
+    for count in range(len(parts)):
+        growing.rows(parts[:count])
+
+    assert [row.strip() for row in growing.rows(parts)] == [row.strip() for row in Tail(12).rows(parts)]
+
+
+@pytest.mark.parametrize(
+    ("size", "keys"),
+    [((160, 45), []), ((80, 24), []), ((160, 45), ["t"]), ((80, 24), ["t"]), ((80, 24), ["enter"])],
+    ids=["large-dark", "small-dark", "large-light", "small-light", "small-check"],
+)
+def test_look(snap_compare, size, keys):
+    opening = Opening("replay", evidence=seatrial.load(FIXTURES / "format-1/bundle.zip"))
+
+    async def at_the_end(pilot):
+        await pilot.press("space", "end")
+        await eventually(lambda: pilot.app.desk.run.end)
+        await pilot.press(*keys)
+        await pilot.pause(0.3)
+
+    assert snap_compare(Dashboard(first_desk(opening), opening), terminal_size=size, run_before=at_the_end)

@@ -1,0 +1,226 @@
+"""Bundles: opening, verifying, regrading and comparing."""
+
+import io
+import json
+import shutil
+import zipfile
+
+import jsonschema
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import seatrial
+from seatrial import InputError
+from seatrial.core.evidence import bundle, history
+from seatrial.core.evidence.journal import JournalReader
+from seatrial.core.evidence.opening import require_bundle
+from seatrial.core.evidence.playback import Playback, chunks_of
+from seatrial.core.evidence.verify import verify
+from seatrial.core.exports.export import export
+from seatrial.core.grading import grade
+from seatrial.core.layout import comparison_lines
+from seatrial.profiles import store
+from seatrial.sim.process import SimulatorProcess
+from tests.support import FIXTURES, ROOT, cli, run_on
+
+FIRST_FORMAT = FIXTURES / "format-1"
+
+
+@pytest.fixture
+def copy(tmp_path):
+    with zipfile.ZipFile(FIRST_FORMAT / "bundle.zip") as archive:
+        archive.extractall(tmp_path / "copy")
+    return tmp_path / "copy"
+
+
+def test_a_bundle_and_a_profile_of_the_first_format_open_whole():
+    evidence, profile = seatrial.load(FIRST_FORMAT / "bundle.zip"), store.load(FIRST_FORMAT / "profile.toml")
+
+    assert [finding.id for finding in evidence.report.findings] == ["tool-choice-ignored", "unknown-model-accepted"]
+    assert evidence.report.check("tool-batch").facts["concurrency_limit"] == 4
+    assert [x.id for x in grade(evidence.bundle.run).exchanges] == [x.id for x in evidence.report.exchanges]
+    assert (profile.thinking.mode, profile.budget.max_requests, profile.custom[0].expect) == ("off", 80, ["Paris"])
+
+
+def test_the_report_fits_the_published_schema(full_run):
+    schema = json.loads((ROOT / "docs" / "report.schema.json").read_text())
+
+    jsonschema.validate(json.loads((full_run.path / "report.json").read_text()), schema)
+
+
+@pytest.mark.parametrize("name", bundle.FILES)
+async def test_one_changed_byte_fails_verify(name):
+    path = (await run_on(checks="chat")).path
+    original = (path / name).read_bytes()
+    assert verify(require_bundle(path)).problems == []
+
+    for place in range(0, len(original), len(original) // 12):
+        (path / name).write_bytes(original[:place] + bytes([original[place] ^ 1]) + original[place + 1 :])
+        assert verify(require_bundle(path)).problems, place
+
+
+async def test_a_forged_report_with_fresh_hashes_does_not_follow_from_the_journal():
+    evidence = await run_on("schema-ignored", checks="json")
+    bundle.seal(evidence.path, evidence.report.model_copy(update={"verdict": "pass"}))
+    result = cli("verify", evidence.path)
+
+    assert result.returncode == 1
+    assert "verdict is 'pass', but the journal gives 'fail'" in result.stdout
+
+
+async def test_regrading_under_another_policy_leaves_the_bundle_alone():
+    evidence = await run_on(checks="chat")
+    same, strict = cli("regrade", evidence.path, "--json"), cli("regrade", evidence.path, "--reasoning", "forbidden")
+
+    assert same.stdout == (evidence.path / "report.json").read_text()
+    assert (strict.returncode, "policy-breached" in strict.stdout) == (1, True)
+    assert cli("verify", evidence.path).returncode == 0
+
+
+@pytest.fixture(scope="module")
+def journal():
+    with zipfile.ZipFile(FIRST_FORMAT / "bundle.zip") as archive:
+        return archive.read("journal.jsonl")[:60_000]
+
+
+@given(st.integers(2000, 60_000))
+def test_a_truncated_journal_opens_as_incomplete(journal, length):
+    assert grade(JournalReader(io.BytesIO(journal[:length]), "journal").read_all()).verdict == "incomplete"
+
+
+@given(st.data())
+def test_a_shuffled_journal_is_read_or_refused(journal, data):
+    lines = journal.splitlines(keepends=True)[:60]
+    kept = [lines[0], *data.draw(st.lists(st.sampled_from(lines), max_size=25))]
+    try:
+        assert grade(JournalReader(io.BytesIO(b"".join(kept)), "journal").read_all()).verdict in ("incomplete", "fail")
+    except InputError as error:
+        assert "damaged" in str(error)
+
+
+def test_a_stored_report_is_not_believed_over_a_truncated_journal(copy):
+    (copy / "journal.jsonl").write_bytes((copy / "journal.jsonl").read_bytes()[:30_000])
+
+    assert seatrial.load(copy).report.verdict == "incomplete"
+
+
+def test_a_bundle_opens_however_it_was_saved_or_zipped(copy, tmp_path):
+    clean = seatrial.load(copy).report
+    for name in bundle.FILES:
+        (copy / name).write_bytes(b"\xef\xbb\xbf" + (copy / name).read_bytes().replace(b"\n", b"\r\n").rstrip())
+    shutil.copy(copy / "report.json", tmp_path / "alone.json")
+
+    for path in (
+        copy,
+        copy / "journal.jsonl",
+        tmp_path / "alone.json",
+        shutil.make_archive("folder", "zip", tmp_path, "copy"),
+    ):
+        assert seatrial.load(path).report.tally == clean.tally
+
+
+def test_a_newer_format_says_so(copy):
+    for name in bundle.FILES:
+        (copy / name).write_bytes((copy / name).read_bytes().replace(b"seatrial/1", b"seatrial/2"))
+
+    for command in ("show", "regrade"):
+        result = cli(command, copy)
+        assert (result.returncode, "newer seatrial" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("name", ["../journal.jsonl", "/etc/journal.jsonl", "C:\\journal.jsonl", "a\\..\\..\\x"])
+def test_a_zip_that_names_outside_paths_is_refused(tmp_path, name):
+    with zipfile.ZipFile("bad.zip", "w") as archive:
+        archive.writestr(name, "{}")
+
+    with pytest.raises(InputError, match="outside itself"):
+        seatrial.load("bad.zip")
+
+
+def test_a_zip_that_unpacks_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr(bundle, "MAX_UNPACKED_BYTES", 1000)
+
+    with pytest.raises(InputError, match="unpacks to more"):
+        seatrial.load(FIRST_FORMAT / "bundle.zip")
+
+
+@pytest.mark.parametrize(
+    "content", [b"", b"hello", b"[1]", b'{"a": 1}', b"PK\x03\x04 broken", b"\xff\xfe{\0", b"[" * 99_999], ids=range(7)
+)
+def test_a_file_of_no_known_format_is_refused(tmp_path, content):
+    (tmp_path / "file").write_bytes(content)
+
+    with pytest.raises(InputError, match="file"):
+        seatrial.load(tmp_path / "file")
+
+
+async def test_compare_tells_fixed_from_new_and_from_not_retested():
+    broken, mended, other = (
+        await run_on("tools-not-enabled"),
+        await run_on("stream-missing-done"),
+        await run_on(checks="chat"),
+    )
+    comparison = seatrial.compare(broken.report, mended.report)
+
+    assert ([f.id for f in comparison.fixed], [f.id for f in comparison.new]) == (
+        ["tools-not-enabled"],
+        ["stream-missing-done"],
+    )
+    assert [f.id for f in seatrial.compare(broken.report, other.report).not_retested] == ["tools-not-enabled"]
+    assert "skipped → pass" in "".join(text for line in comparison_lines(comparison) for text, _ in line)
+
+
+def test_noise_is_no_regression_and_a_real_slowdown_is(full_run):
+    def slowed(factor, by):
+        exchanges = [x.model_copy(update={"total_ms": x.total_ms * factor + by}) for x in full_run.report.exchanges]
+        return seatrial.compare(full_run.report, full_run.report.model_copy(update={"exchanges": exchanges}))
+
+    assert not slowed(1.3, 30).regression
+    assert slowed(1, 5000).regression
+
+
+def test_a_baseline_fails_a_run_that_only_warns(simulator):
+    assert cli("run", simulator, "--checks", "stream", "--out", "before").returncode == 0
+    with SimulatorProcess("--fault", "stream-missing-done") as worse:
+        assert cli("run", worse.url, "--checks", "stream").returncode == 0
+        assert cli("run", worse.url, "--checks", "stream", "--baseline", "before").returncode == 1
+    assert cli("run", simulator, "--checks", "stream", "--baseline", "before").returncode == 0
+
+
+def test_playback_seeks_to_the_same_run_and_finds_raw_frames(full_run):
+    playback = Playback(full_run.bundle)
+    playback.step(until_ms=300)
+    early = len(playback.run.exchanges)
+    playback.step()
+    assert 0 < early < len(playback.run.exchanges)
+    assert grade(playback.run) == full_run.report
+
+    playback.rewind()
+    playback.step(until_ms=300)
+    assert len(playback.run.exchanges) == early
+    story = next(x.id for x in full_run.report.exchanges if x.check == "stream")
+    assert chunks_of(full_run.bundle, story, 10_000)[-1].text.endswith("data: [DONE]\n\n")
+
+
+async def test_past_runs_are_listed_and_only_the_chosen_one_is_deleted():
+    first, second = await run_on(checks="chat"), await run_on("schema-ignored", checks="json")
+    assert [(run.verdict, run.model) for run in history.past_runs()] == [
+        ("fail", "seatrial-sim"),
+        ("pass", "seatrial-sim"),
+    ]
+
+    history.delete(history.past_runs()[0])
+    assert (first.path.exists(), second.path.exists()) == (True, False)
+
+
+def test_nothing_is_overwritten_unasked(full_run, tmp_path, simulator):
+    (tmp_path / "taken.html").write_text("mine")
+
+    with pytest.raises(InputError, match="exists already"):
+        export([full_run], "html", tmp_path / "taken.html")
+    with pytest.raises(InputError, match="the evidence itself"):
+        export([full_run], "html", full_run.path / "report.json", overwrite=True)
+    with pytest.raises(InputError, match="already holds a bundle"):
+        seatrial.run(simulator, out=full_run.path)
+    assert (tmp_path / "taken.html").read_text() == "mine"

@@ -1,0 +1,37 @@
+"""Against a real server with 4 slots and metrics: `make test-real URL=…`."""
+
+import os
+
+import pytest
+
+import seatrial
+from seatrial.core.evidence.verify import verify
+
+pytestmark = pytest.mark.real
+
+# What llama.cpp really does; each was confirmed with curl.
+TRUE_OF_LLAMACPP = {"tool-choice-ignored", "unknown-model-accepted", "truncation-mislabelled", "client-error-as-500"}
+
+
+def blamed_on_the_server(report):
+    return {finding.id for finding in report.findings if finding.blame != "model"}
+
+
+def test_standard_suite():
+    evidence = seatrial.run(os.environ["SEATRIAL_REAL_URL"], prefix_tokens=100, concurrency=12, seed=1)
+    report = evidence.report
+
+    assert blamed_on_the_server(report) <= TRUE_OF_LLAMACPP
+    assert report.check("tool-batch").facts["concurrency_limit"] == 4
+    assert report.check("tool-batch").facts["clean"] >= 10
+    assert report.check("cancel").facts["server_stopped"] is True
+    assert report.check("stream").facts["usage_reported"]
+    assert verify(evidence.bundle).problems == []
+
+
+@pytest.mark.parametrize("protocol", ["responses", "messages"])
+def test_other_protocols(protocol):
+    report = seatrial.run(os.environ["SEATRIAL_REAL_URL"], protocol=protocol, checks="chat,tool-result", seed=1).report
+
+    assert blamed_on_the_server(report) <= TRUE_OF_LLAMACPP
+    assert report.check("chat").status == "pass"

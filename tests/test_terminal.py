@@ -1,0 +1,95 @@
+"""The dashboard on a real pseudo-terminal: how it ends, and what it leaves behind."""
+
+import os
+import pty
+import select
+import signal
+import subprocess
+import time
+
+import psutil
+import pytest
+
+import seatrial
+from seatrial.sim.process import SimulatorProcess
+from tests.support import COMMAND
+
+LEAVES_FULL_SCREEN = b"\x1b[?1049l"
+
+
+class Terminal:
+    def __init__(self, *arguments, command=COMMAND, **environment):
+        self.master, slave = pty.openpty()
+        environment = os.environ | {"TERM": "xterm-256color", "COLUMNS": "120", "LINES": "40"} | environment
+        self.process = subprocess.Popen(
+            [*command, *arguments], stdin=slave, stdout=slave, stderr=slave, env=environment
+        )
+        self.output = b""
+        os.close(slave)
+
+    def read_until(self, text):
+        deadline = time.monotonic() + 60
+        while text.encode() not in self.output:
+            assert time.monotonic() < deadline, self.output[-2000:]
+            if select.select([self.master], [], [], 0.1)[0]:
+                self.output += os.read(self.master, 65536)
+
+
+def close_window(terminal):
+    os.close(terminal.master)
+    terminal.process.send_signal(signal.SIGHUP)
+
+
+ENDINGS = {
+    "q": (lambda terminal: os.write(terminal.master, b"q"), 3),
+    "ctrl+c": (lambda terminal: os.write(terminal.master, b"\x03"), 130),
+    "SIGTERM": (lambda terminal: terminal.process.terminate(), 130),
+    "kill -9": (lambda terminal: terminal.process.kill(), None),
+    "a closed window": (close_window, None),
+}
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_however_it_ends_no_process_is_left_and_the_run_opens(ending):
+    end, status = ENDINGS[ending]
+    with SimulatorProcess("--itl-ms", "300") as slow:
+        terminal = Terminal("run", slow.url, "--checks", "burst", "--out", "bundle")
+        terminal.read_until("burst ×20")
+        family = [psutil.Process(terminal.process.pid), *psutil.Process(terminal.process.pid).children()]
+        end(terminal)
+        if status:
+            terminal.read_until("Evidence:")
+            assert terminal.process.wait(30) == status
+            assert b"INCOMPLETE" in terminal.output.rpartition(LEAVES_FULL_SCREEN)[2] != terminal.output
+        alive = psutil.wait_procs(family, timeout=15)[1]
+
+    assert len(family) == 2
+    assert [process for process in alive if process.status() != psutil.STATUS_ZOMBIE] == []
+    assert seatrial.load("bundle").report.verdict == "incomplete"
+
+
+def test_a_job_that_cannot_start_is_one_sentence(simulator):
+    terminal = Terminal("run", simulator, "--api-key-env", "NOT_SET")
+    terminal.read_until("Error: The environment variable NOT_SET is not set")
+
+    assert terminal.process.wait(30) == 2
+
+
+def test_a_crash_of_the_dashboard_shows_no_secret(simulator):
+    crash = (
+        "import sys, seatrial.tui.widgets.checks as checks, seatrial.cli.main as cli\n"
+        "def rows(pane, *size): url = pane.desk.job.profile.url; raise ValueError(url)\n"
+        "checks.ChecksPane.rows = rows; cli.main()"
+    )
+    terminal = Terminal("run", simulator.replace("//", "//me:hunter2-pass@"), command=[COMMAND[0], "-c", crash])
+    terminal.read_until("The dashboard failed with ValueError")
+
+    assert terminal.process.wait(30) == 3
+    assert b"hunter2" not in terminal.output
+
+
+def test_no_color_is_honoured(simulator):
+    terminal = Terminal("run", simulator, "--checks", "chat", "--no-ui", NO_COLOR="1")
+    terminal.read_until("Evidence:")
+
+    assert (terminal.process.wait(30), b"\x1b" in terminal.output) == (0, False)

@@ -1,0 +1,124 @@
+"""The bring-up loop: wait, run, see the restart, run again."""
+
+import asyncio
+from contextlib import asynccontextmanager
+
+import pytest
+from aiohttp import web
+
+import seatrial
+from seatrial.core.engine import watcher
+from seatrial.core.engine.conductor import Conductor
+from seatrial.core.engine.job import Command, make_job
+from tests.support import eventually, free_port, simulated
+
+
+class Watch:
+    def __init__(self):
+        self.port, self.notices = free_port(), []
+
+    @property
+    def stages(self):
+        return [notice.stage for notice in self.notices if notice.kind == "stage"]
+
+    async def report(self, number):
+        sealed = await eventually(lambda: [n.folder for n in self.notices if n.kind == "sealed"][number - 1 :])
+        return seatrial.load(sealed[0]).report
+
+    async def reaches(self, stage):
+        await eventually(lambda: self.stages[-1:] == [stage])
+
+
+@asynccontextmanager
+async def watching(**options):
+    watch = Watch()
+    watch.conductor = Conductor(make_job(f"127.0.0.1:{watch.port}", **options), watch.notices.append)
+    watch.conductor.obey(Command(do="watch"))
+    try:
+        yield watch
+    finally:
+        await watch.conductor.close()
+
+
+@pytest.fixture(autouse=True)
+def quick_polls(monkeypatch):
+    monkeypatch.setattr(watcher, "POLL_SECONDS", 0.1)
+
+
+async def test_the_story_of_a_bring_up():
+    async with watching(checks="chat,tool-call,burst") as watch:
+        await watch.reaches("waiting for the port")
+        async with simulated("tools-not-enabled", port=watch.port):
+            first = await watch.report(1)
+            await watch.reaches("watching")
+        assert first.flags == "--enable-auto-tool-choice --tool-call-parser hermes"
+        assert watch.stages == ["waiting for the port", "listed", "first token", "running", "watching"]
+
+        async with simulated(port=watch.port):
+            second = await watch.report(2)
+        assert [finding.id for finding in seatrial.compare(first, second).fixed] == ["tools-not-enabled"]
+
+        async with simulated(port=watch.port, itl_ms=15):
+            await eventually(lambda: any(x.lane and x.text for x in watch.conductor.session.run.open))
+        assert [finding.id for finding in (await watch.report(3)).findings] == ["server-died"]
+
+        async with simulated(port=watch.port):
+            fourth = await watch.report(4)
+        assert (fourth.findings, fourth.check("chat").status, fourth.check("burst").status) == ([], "pass", "skipped")
+
+
+async def test_ready_means_that_it_generated():
+    phase = ["loading"]
+
+    async def starting(request, handler):
+        ready = phase == ["ready"] or (phase == ["listed"] and request.method == "GET")
+        return await handler(request) if ready else web.json_response({"error": "warming up"}, status=503)
+
+    async with watching(checks="chat") as watch, simulated(port=watch.port, middleware=starting):
+        await watch.reaches("loading")
+        phase[0] = "listed"
+        await eventually(lambda: "not generating yet" in watch.notices[-1].text)
+        assert watch.conductor.session is None
+        phase[0] = "ready"
+        assert (await watch.report(1)).verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    ("path", "page", "words"),
+    [
+        ("/metrics", "process_start_time_seconds 5\n", "it restarted"),
+        ("/metrics", "vllm:generation_tokens_total 0\n", "it restarted"),
+        ("/v1/models", '{"data": [{"id": "another"}]}', "another model"),
+        ("/v1/chat/completions", None, "no longer generates"),
+    ],
+)
+async def test_a_restart_or_a_hang_is_seen_though_the_port_never_closed(path, page, words):
+    changed = asyncio.Event()
+
+    async def changing(request, handler):
+        if not (changed.is_set() and request.path == path):
+            return await handler(request)
+        return web.Response(text=page) if page else await asyncio.Event().wait()
+
+    async with watching(checks="chat", timeout=1) as watch, simulated(port=watch.port, middleware=changing):
+        await watch.reaches("watching")
+        changed.set()
+        lost = await eventually(lambda: [notice for notice in watch.notices if notice.stage == "lost"])
+
+    assert words in lost[0].text
+
+
+async def test_a_metered_endpoint_gets_no_request_unasked():
+    posts = []
+
+    async def counting(request, handler):
+        posts.extend([request] * (request.method == "POST"))
+        return await handler(request)
+
+    async with watching(checks="chat", metered=True, timeout=0.5) as watch:
+        for restarts in range(2):
+            async with simulated(port=watch.port, middleware=counting):
+                await eventually(lambda restarts=restarts: watch.stages.count("watching") > restarts)
+                await asyncio.sleep(1)
+
+    assert len(posts) == 1
