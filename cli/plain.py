@@ -24,13 +24,21 @@ from seatrial.profiles import store
 from seatrial.profiles.errors import InputError
 
 
-def _progress(session: Session, record: records.Record) -> None:
-    if isinstance(record, records.Planned) and (record.max_requests or record.max_tokens):
-        say(layout.estimate(record), "dim")
-    if isinstance(record, records.CheckEnded) and (check := (report := grade(session.run)).check(record.check)):
-        heading = [layout.target_line(report), []] if check.id == "discovery" else []
-        if check.status != "skipped":
-            show([*heading, layout.check_line(check)])
+class _Progress:
+    def __init__(self) -> None:
+        self._unsaid: list[str] = []
+
+    def __call__(self, session: Session, record: records.Record) -> None:
+        if isinstance(record, records.Planned) and (record.max_requests or record.max_tokens):
+            say(layout.estimate(record), "dim")
+        if not isinstance(record, records.CheckEnded):
+            return
+        report, ended, self._unsaid = grade(session.run), [*self._unsaid, record.check], []
+        for check in filter(None, map(report.check, ended)):
+            if check.status == "inconclusive" and session.run.running:  # another check may yet settle it
+                self._unsaid.append(check.id)
+            elif check.status != "skipped":
+                show([*([layout.target_line(report), []] if check.id == "discovery" else []), layout.check_line(check)])
 
 
 def _estimate_only(session: Session, record: records.Record) -> None:
@@ -89,7 +97,7 @@ async def _run(conductor: Conductor) -> None:
 
 
 def run(job: Job, as_json: bool, baseline: Report | None) -> int:
-    conductor = Conductor(job, _Stages(as_json), _estimate_only if as_json else _progress)
+    conductor = Conductor(job, _Stages(as_json), _estimate_only if as_json else _Progress())
     try:
         run_as_main(_run(conductor))
     except KeyboardInterrupt:
@@ -132,7 +140,7 @@ def watch(job: Job, as_json: bool) -> None:
         finally:
             await conductor.close()
 
-    conductor = Conductor(job, hear, _estimate_only if as_json else _progress)
+    conductor = Conductor(job, hear, _estimate_only if as_json else _Progress())
     run_as_main(follow())
 
 

@@ -23,7 +23,7 @@ def _story(asked: re.Match[str], prompt: Prompt) -> str:
     about = re.search(r"about (\d+) words", asked.string)
     words = int(about[1]) if about else min(prompt.cap or 8000, 200_000) if "long" in asked.string else 60
     told = " ".join(islice(cycle(_STORY.split()), min(words, 200_000)))
-    return f"The ship {asked[1]} {told if 'long' in asked.string else told.rpartition('.')[0] or told}."
+    return f"The ship {asked[1] or 'Petrel'} {told if 'long' in asked.string else told.rpartition('.')[0] or told}."
 
 
 def _facts(prompt: Prompt) -> dict[str, str]:
@@ -44,7 +44,7 @@ _RULES: list[tuple[str, Rule]] = [
     (r"sum of the list (\w+)", lambda asked, _: f"sum({asked[1]})"),
     (r"What is (\d{1,9}) \+ (\d{1,9})", lambda asked, _: f"The sum is {int(asked[1]) + int(asked[2])}."),
     (r"capital of (\w+)", lambda asked, _: _CAPITALS.get(asked[1], "I do not know.")),
-    (r"story\b.*?(?:about the ship )?([\w-]+)\W*$", _story),
+    (r"story\b(?:.* about the ship ([\w-]+))?", _story),
     (r"Summari[sz]e", _summary),
     (r"(What (is|are)|Repeat) the .*(code|number).*", _recall),
     (r"(?i)\bhello\b", lambda asked, _: "Hello!"),

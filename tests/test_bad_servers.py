@@ -196,7 +196,26 @@ async def test_a_certificate_is_trusted_only_through_the_profiles_ca(tmp_path):
     if not shutil.which("openssl"):
         pytest.skip("openssl makes the certificate")
     subprocess.run(
-        ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", "key.pem", "-out", "ca.pem", "-subj", "/CN=test", "-days", "1", "-addext", "subjectAltName=IP:127.0.0.1", "-addext", "keyUsage=keyCertSign,digitalSignature"],  # noqa: SIM905
+        [
+            "openssl",
+            "req",
+            "-x509",
+            "-newkey",
+            "rsa:2048",
+            "-nodes",
+            "-keyout",
+            "key.pem",
+            "-out",
+            "ca.pem",
+            "-subj",
+            "/CN=test",
+            "-days",
+            "1",
+            "-addext",
+            "subjectAltName=IP:127.0.0.1",
+            "-addext",
+            "keyUsage=keyCertSign,digitalSignature",
+        ],
         check=True,
         capture_output=True,
     )

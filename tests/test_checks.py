@@ -96,19 +96,19 @@ async def test_cancel_fails_with_no_live_stream(monkeypatch):
 
 
 async def test_a_cancel_that_breaks_other_lanes_is_named(monkeypatch):
-    under_way = set()
+    under_way = {}
 
     async def one_upstream(request, handler):
-        under_way.add(request)
+        under_way[id(request)] = request
         try:
             return await handler(request)
         except asyncio.CancelledError:
-            for other in under_way:
+            for other in under_way.values():
                 if other.method == "POST" and other.transport:
                     other.transport.abort()
             raise
         finally:
-            under_way.discard(request)
+            del under_way[id(request)]
 
     evidence = await run_on(server={"middleware": one_upstream, "itl_ms": 20}, checks="cancel-depth", concurrency=2)
 

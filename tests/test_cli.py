@@ -94,18 +94,21 @@ def test_wait_waits_for_a_server_that_starts_later():
 )
 def test_a_run_that_is_ended_opens_as_incomplete(tmp_path, ending, status):
     journal = tmp_path / "bundle/journal.jsonl"
-    with SimulatorProcess("--itl-ms", "200") as slow, subprocess.Popen(
-        [*COMMAND, "run", slow.url, "--checks", "burst", "--out", "bundle"],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-    ) as run:
+    with (
+        SimulatorProcess("--itl-ms", "200") as slow,
+        subprocess.Popen(
+            [*COMMAND, "run", slow.url, "--checks", "burst", "--out", "bundle"],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+        ) as run,
+    ):
         while not (journal.exists() and b'\\"content\\": \\"The' in journal.read_bytes()):
             time.sleep(0.05)
         run.send_signal(ending)
         errors = run.communicate(timeout=30)[1]
 
     report = seatrial.load("bundle").report
-    assert (run.returncode, errors, report.verdict, report.findings) == (status, b"", "incomplete", [])
+    assert (run.returncode, errors.strip(), report.verdict, report.findings) == (status, b"", "incomplete", [])
     assert any(x.answer.startswith("The") for x in report.exchanges)
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import tomllib
 from contextlib import asynccontextmanager
 
 import psutil
@@ -86,7 +87,7 @@ async def test_a_long_stream_is_cancelled_by_hand_and_that_is_no_failure():
 
 async def test_the_selected_lane_is_the_one_cancelled():
     async with simulated(itl_ms=60) as url, dashboard(running(url, checks="burst", concurrency=4)) as ui:
-        await ui.sees("burst ×4", "Let me read")
+        await ui.sees("burst ×4", "The ship")
         ui.app.screen.lanes.focus()
         await ui.press("down", "down", "down", "c")
         report = await ui.finished()
@@ -147,7 +148,7 @@ async def test_an_engine_that_is_killed_is_shown_and_can_be_replaced():
 async def test_hostile_text_stays_text_on_the_screen(monkeypatch):
     hostile = with_fault(monkeypatch, "answer", lambda answer, job: Answer("[/INST] [bold]x \x1b[2J \u202eabc"))
     async with simulated(hostile) as url, dashboard(running(url, checks="chat")) as ui:
-        await ui.sees("WARN", "[/INST] [bold]x \\x1b[2J \\u202eabc")
+        await ui.sees("FAIL", "[/INST] [bold]x \\x1b[2J \\u202eabc")
         await ui.press("enter", "enter")
         await ui.sees("[/INST]")
         assert not set(ui.screen) & set("\x1b\u202e")
@@ -166,13 +167,8 @@ async def test_a_new_user_makes_a_profile_and_runs_it(monkeypatch):
             await ui.pilot.click("#run")
             await ui.sees("PASS", "5 passed")
 
-    assert store.resolve("box").model_dump(exclude_unset=True) == {
-        "format": 1,
-        "name": "box",
-        "url": url,
-        "model": "seatrial-sim",
-        "suite": "quick",
-    }
+    saved = tomllib.loads(store.find("box").read_text())
+    assert saved == {"format": 1, "url": url, "model": "seatrial-sim", "suite": "quick"}
 
 
 async def test_profiles_are_edited_copied_and_deleted_only_when_asked():

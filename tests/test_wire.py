@@ -99,10 +99,48 @@ def test_ndjson_gives_back_what_was_framed(payloads, end, data):
 
 
 KEYS = st.sampled_from(
-    ["choices", "delta", "message", "content", "tool_calls", "function", "name", "arguments", "index", "id", "type", "usage", "finish_reason", "item", "response", "output", "status", "content_block", "text", "partial_json", "done", "error", "reasoning", "reasoning_details", "timings"]  # noqa: SIM905
+    [
+        "choices",
+        "delta",
+        "message",
+        "content",
+        "tool_calls",
+        "function",
+        "name",
+        "arguments",
+        "index",
+        "id",
+        "type",
+        "usage",
+        "finish_reason",
+        "item",
+        "response",
+        "output",
+        "status",
+        "content_block",
+        "text",
+        "partial_json",
+        "done",
+        "error",
+        "reasoning",
+        "reasoning_details",
+        "timings",
+    ]
 )
 TYPES = st.sampled_from(
-    ["response.output_item.added", "response.function_call_arguments.delta", "response.output_item.done", "response.completed", "function_call", "content_block_start", "content_block_delta", "content_block_stop", "message_delta", "tool_use", "thinking"]  # noqa: SIM905
+    [
+        "response.output_item.added",
+        "response.function_call_arguments.delta",
+        "response.output_item.done",
+        "response.completed",
+        "function_call",
+        "content_block_start",
+        "content_block_delta",
+        "content_block_stop",
+        "message_delta",
+        "tool_use",
+        "thinking",
+    ]
 )
 SHAPES = st.recursive(
     st.none() | st.booleans() | st.integers() | TYPES | st.text(max_size=3),

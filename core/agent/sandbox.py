@@ -29,7 +29,7 @@ class ToolError(Exception):
 
 def _tool(name: str, description: str, **types: str) -> Tool:
     properties = {parameter: {"type": kind} for parameter, kind in types.items()}
-    return Tool(
+    return Tool.model_construct(
         name=name,
         description=description,
         parameters={"type": "object", "properties": properties, "required": [*types]},

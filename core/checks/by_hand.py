@@ -48,6 +48,10 @@ def _assess(attempt: Attempt, run: Run) -> Outcome:
 
 def playground(turn: Turn) -> Check:
     async def probe(trial: Trial) -> None:
+        async with trial.rig.speaking:
+            await speak(trial)
+
+    async def speak(trial: Trial) -> None:
         sandbox, conversation = Sandbox(builtin_dataset()), trial.rig.conversation
         if turn.fresh:
             conversation.clear()

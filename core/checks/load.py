@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING
 from seatrial.core.checks import prompts
 from seatrial.core.checks.check import Check, Cost, Outcome, Stage, costs
 from seatrial.core.checks.controls import examine_lanes
+from seatrial.core.checks.discovery import listing_path
 from seatrial.core.checks.lanes import lane_outcome
 from seatrial.core.evidence.exchange import Exchange
 from seatrial.core.evidence.records import Expect
 from seatrial.core.evidence.run import Attempt, Run
 from seatrial.core.findings import waves
+from seatrial.core.findings.expectations import may_be_dead
 from seatrial.core.spread import percentile
 from seatrial.profiles.model import Json
 
@@ -25,7 +27,9 @@ _RAMP_TOKENS = 48
 
 async def _probe_burst(trial: Trial) -> None:
     stories = [prompts.story(trial.code(), 60, _BURST_TOKENS) for _ in range(trial.settings.concurrency)]
-    await trial.lanes("lane", [(ask, Expect()) for ask in stories], retry=False)
+    lanes = await trial.lanes("lane", [(ask, Expect()) for ask in stories], retry=False)
+    if broken := next(filter(may_be_dead, lanes), None):  # a page, so that the streams stay exactly N
+        await trial.page("alive", listing_path(trial.profile, trial.server.base), control_of=broken)
 
 
 async def _probe_load(trial: Trial) -> None:

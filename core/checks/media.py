@@ -35,7 +35,7 @@ _ABOUT_OWN_FILE = {
     "video": "Describe what happens in this video.",
 }
 _COUNT_LIMIT = re.compile(r"at most \d+|(too many|more than|number of|limit\w*).{0,30}(image|video)|count", re.I)
-_FEWEST_TOKENS_FOR_AN_IMAGE = 4
+_FEWEST_TOKENS_FOR_AN_IMAGE = 16  # Ollama leaves a placeholder of a few tokens where it drops one
 
 
 def _own_type(kind: Kind, profile: Profile, settings: Settings | None = None) -> str | None:

@@ -36,7 +36,8 @@ _FILLER = [
 ]
 TOKENS_PER_FILLER_WORD = 1.11
 
-GET_ORDER = Tool(
+# Not validated: that would import jsonschema before the first request.
+GET_ORDER = Tool.model_construct(
     name="get_order",
     description="Get an order by its id.",
     parameters={"type": "object", "properties": {"order_id": {"type": "string"}}, "required": ["order_id"]},

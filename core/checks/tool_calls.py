@@ -27,7 +27,7 @@ _TYPED = {
     "power": {"type": "boolean"},
     "crew": {"type": "array", "items": {"type": "string"}},
 }
-BOOK_BERTH = Tool(
+BOOK_BERTH = Tool.model_construct(
     name="book_berth",
     description="Book a berth for a vessel.",
     parameters={
@@ -36,7 +36,7 @@ BOOK_BERTH = Tool(
         "required": ["vessel", *_TYPED],
     },
 )
-GET_TIME = Tool(name="get_time", description="Get the current time.")
+GET_TIME = Tool.model_construct(name="get_time", description="Get the current time.")
 
 
 def berth_call(code: str, stream: bool) -> Probe:

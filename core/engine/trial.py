@@ -51,6 +51,8 @@ class Rig:
     allowance: Allowance = field(default_factory=Allowance)
     codes: set[str] = field(default_factory=set)
     conversation: list[Message] = field(default_factory=list)
+    speaking: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Held for a turn of that conversation."""
     asking_if_alive: asyncio.Lock = field(default_factory=asyncio.Lock)
     alive_at: float = -1
     gone: bool = False

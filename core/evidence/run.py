@@ -87,5 +87,9 @@ class Run:
         return [x for x in self.exchanges.values() if x.generates and not x.closed]
 
     @property
+    def running(self) -> list[str]:
+        return [name for name, attempt in self.attempts.items() if attempt.running]
+
+    @property
     def generated(self) -> bool:
         return any(x.generates and x.ok for x in self.exchanges.values())

@@ -58,7 +58,7 @@ def _observation(x: Exchange) -> Json:
     elif x.intent.media:
         extra = {"video" if x.check == "video" else "image": x.intent.media[0].model_dump(), "expected": x.expect.words}
     return {
-        "content": x.text,
+        **({} if x.check == "tool-stream" else {"content": x.text}),
         "finish_reason": x.finish,
         "content_chars": len(x.text),
         "content_excerpt": x.text[:200],

@@ -86,8 +86,7 @@ class RunView(View):
             return long[-1]
         if current and current in among:
             by_hand = current.cancelled is not None and current.cancelled.by == "hand"
-            lingers = by_hand and (self.desk.now_ms - current.ended < 3000 or not under_way)
-            if lingers or (not current.closed and current.reply.delta_times):
+            if (by_hand and not under_way) or (not current.closed and current.reply.delta_times):
                 return current
         if under_way:
             return max(under_way, key=lambda x: (bool(x.reply.delta_times), x.intent.stream))

@@ -47,7 +47,12 @@ def _gauges(desk: Desk) -> Line:
         state = "loading" if desk.playback.behind else "▶" if desk.playing else "paused"
         return [(f"{state} {duration(desk.now_ms)} / {duration(desk.length_ms)} ×{desk.speed:g}", "running")]
     watching = [("  watching", "running")] if isinstance(desk, LiveDesk) and desk.watching else []
-    if not desk.readings or (last := desk.readings[-1]).gauges.running is None or time() - last.at > 5:
+    if (
+        not desk.readings
+        or (last := desk.readings[-1]).gauges.running is None
+        or time() - last.at > 5
+        or not (watching or desk.busy)
+    ):
         return watching
     text = f"running {last.gauges.running:.0f}  waiting {last.gauges.waiting or 0:.0f}"
     text += f"  KV {last.gauges.kv_use:.0%}" if last.gauges.kv_use is not None else ""
@@ -68,7 +73,7 @@ def _status(desk: Desk) -> Line:
         return [(f"{spinner()} {str(stage.stage).capitalize()}{since}", "running"), (why, "dim")]
     if desk.busy and run:
         done = sum(attempt.ended is not None for attempt in run.attempts.values())
-        names = ", ".join(name for name, attempt in run.attempts.items() if attempt.running)
+        names = ", ".join(run.running)
         capped = run.plan.max_requests or run.plan.max_tokens
         progress = f"{spinner()} Running {done}/{max(1, len(run.attempts))} · {desk.now_ms / 1000:.0f} s  "
         return [(progress, "running"), (layout.estimate(run.plan) if capped else names[:50], "dim")]

@@ -23,8 +23,7 @@ class ChecksPane(Pane):
         return "Checks", f"/{self.wanted}" if self.wanted else ""
 
     def followed(self) -> str | None:
-        attempts = self.desk.run.attempts if self.desk.run else {}
-        running = [name for name, attempt in attempts.items() if attempt.running]
+        running = self.desk.run.running if self.desk.run else []
         failed = [check.id for check in self.desk.report.checks if check.findings] if self.desk.report else []
         return running[-1] if running else failed[0] if failed else None
 
