@@ -42,14 +42,22 @@ def dashboard(url, streams, folder):
 
 
 def aiperf(url, streams, folder):
-    options = f"profile --model bench --url {url} --endpoint-type chat --streaming --concurrency {streams} --request-count {streams} --isl 20 --tokenizer openai-community/gpt2 --use-server-token-count --ui-type none --no-gpu-telemetry --no-server-metrics --artifact-dir ."
+    options = (
+        f"profile --model bench --url {url} --endpoint-type chat --streaming --concurrency {streams} "
+        f"--request-count {streams} --isl 20 --tokenizer openai-community/gpt2 --use-server-token-count "
+        "--ui-type none --no-gpu-telemetry --no-server-metrics --artifact-dir ."
+    )
     seconds = timed([installed("aiperf"), *options.split()], cwd=folder)
     return seconds, json.loads((folder / "profile_export_aiperf.json").read_text())["time_to_first_token"]["avg"]
 
 
 def guidellm(url, streams, folder):
     (folder / "prompts.txt").write_text("".join(f"Write story number {number}.\n" for number in range(streams)))
-    options = f"run --backend kind=openai_http,target={url},model=bench --profile kind=concurrent,streams={streams} --constraint kind=max_requests,count={streams} --data kind=text_file,path=prompts.txt --tokenizer kind=hf_auto,model=openai-community/gpt2 --output kind=json,path=out.json --disable-console"
+    options = (
+        f"run --backend kind=openai_http,target={url},model=bench --profile kind=concurrent,streams={streams} "
+        f"--constraint kind=max_requests,count={streams} --data kind=text_file,path=prompts.txt --tokenizer "
+        "kind=hf_auto,model=openai-community/gpt2 --output kind=json,path=out.json --disable-console"
+    )
     seconds = timed([installed("guidellm"), *options.split()], cwd=folder)
     requests = json.loads((folder / "out.json").read_text())["benchmarks"][0]["requests"]["successful"]
     return seconds, mean(request["time_to_first_token_ms"] for request in requests)

@@ -1,4 +1,4 @@
-"""Answers like a model, from the request alone. Whatever a proxy takes out of the request is missing from the answer."""
+"""Answers like a model, from the request alone. What a proxy takes out of it is missing from the answer."""
 
 import json
 import re

@@ -141,7 +141,10 @@ async def test_a_script_in_an_answer_stays_text_in_a_browser(tmp_path, monkeypat
     attack = "</pre><script>document.title='ran'</script><img src=x onerror=\"document.title='ran'\">"
     evidence = await run_on(with_fault(monkeypatch, "answer", lambda answer, job: Answer(attack)), checks="chat")
     export([evidence], "html", tmp_path / "page.html")
-    quiet = "--headless --no-sandbox --disable-gpu --no-first-run --disable-background-networking --disable-component-update"
+    quiet = (
+        "--headless --no-sandbox --disable-gpu --no-first-run --disable-background-networking "
+        "--disable-component-update"
+    )
     command = [
         browser,
         *quiet.split(),

@@ -51,7 +51,10 @@ def test_real_metrics_are_read(provider):
 
 
 def test_metrics_are_summed_over_labels_and_nonsense_is_skipped():
-    text = 'sglang:num_running_reqs{dp="0"} 2\nsglang:num_running_reqs{dp="1"} 3\nsglang:token_usage NaN\nsglang:num_queue_reqs{ x'
+    text = (
+        'sglang:num_running_reqs{dp="0"} 2\nsglang:num_running_reqs{dp="1"} 3\nsglang:token_usage '
+        "NaN\nsglang:num_queue_reqs{ x"
+    )
 
     assert metrics.read(text).model_dump(exclude_none=True) == {"running": 5}
     assert metrics.read('{"models": [{"name": "m", "context_length": 4096}]}').loaded == ["m, context 4096"]

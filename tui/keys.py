@@ -10,14 +10,18 @@ from seatrial.core.evidence.report import MARKS
 from seatrial.core.layout import Line
 
 
+def _worth_listing(active: ActiveBinding) -> bool:
+    """Not Textual's own, and not mere movement."""
+    plain = active.binding.action.startswith(("move", "quit", "app.focus_", "focus_", "screen.copy_text"))
+    return type(active.node).__module__.startswith("seatrial") and not (active.binding.system or plain)
+
+
 def _ours(screen: Screen[object]) -> list[ActiveBinding]:
-    """Without Textual's own, and with one entry for each action."""
-    active = [
-        each for each in screen.active_bindings.values()
-        if type(each.node).__module__.startswith("seatrial") and not each.binding.system and "focus_" not in each.binding.action
-        and each.binding.action not in ("screen.copy_text", "quit") and not each.binding.action.startswith("move")
-    ]  # fmt: skip
-    return list({each.binding.action: each for each in reversed(active)}.values())[::-1]
+    """One entry for each action, under its first key."""
+    by_action: dict[str, ActiveBinding] = {}
+    for active in filter(_worth_listing, screen.active_bindings.values()):
+        by_action.setdefault(active.binding.action, active)
+    return list(by_action.values())
 
 
 def help_lines(app: App[None]) -> list[Line]:

@@ -59,7 +59,7 @@ def paragraphs(text: str, tone: str = "") -> list[Line]:
 
 
 class Tail:
-    """The last rows of a growing text. Each delta is wrapped once, so the end of a long stream costs what its start did."""
+    """The last rows of a growing text. Each delta is wrapped once, however long the stream gets."""
 
     def __init__(self, width: int, keep: int = 200) -> None:
         self.width = width

@@ -42,15 +42,16 @@ class Sandbox:
         self._notes = {note.id: note for note in dataset.notes}
         self._failed: set[str] = set()
         self._offered: Sequence[str] | None = None
+        pair = {"left": "number", "right": "number"}
         built_in: list[tuple[Tool, Callable[[Json], Any]]] = [
-            (_tool("math_add", "Add two numbers.", left="number", right="number"), lambda a: {"result": a["left"] + a["right"]}),
-            (_tool("math_multiply", "Multiply two numbers.", left="number", right="number"), lambda a: {"result": a["left"] * a["right"]}),
+            (_tool("math_add", "Add two numbers.", **pair), lambda a: {"result": a["left"] + a["right"]}),
+            (_tool("math_multiply", "Multiply two numbers.", **pair), lambda a: {"result": a["left"] * a["right"]}),
             (_tool("system_echo", "Echo a text back.", text="string"), lambda a: {"text": a["text"]}),
             (_tool("markdown_catalog", "List every Markdown note."), lambda a: self._search("")),
             (_tool("notes_search", "Search the notes.", query="string"), lambda a: self._search(a["query"])),
             (_tool("notes_read", "Read a note by its id.", id="string"), lambda a: self._read(a["id"])),
             (_tool("tasks_create", "Create one task.", title="string"), lambda a: self._create(a["title"])),
-        ]  # fmt: skip
+        ]
         self._tools = {tool.name: (tool, act) for tool, act in [*built_in, *map(self._canned, dataset.tools)]}
 
     def offer(self, names: Sequence[str]) -> list[Tool]:

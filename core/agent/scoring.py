@@ -66,6 +66,10 @@ def score(progress: Progress, steps: Sequence[Exchange]) -> Json:
     }
 
 
+def unmet(scored: Json) -> list[str]:
+    return [name for name, passed in scored["checks"].items() if not passed]
+
+
 def metrics(cases: Sequence[Json], planned: int) -> Json:
     def total(name: str) -> float:
         return sum(case[name] for case in cases)

@@ -82,7 +82,7 @@ def assess(attempt: Attempt, run: Run) -> Outcome:
     outcome = Outcome(summary, {"configuration": configuration, "metrics": metrics, "cases": list(scores.values())})
     if failed:
         why = (
-            f"{score['case_id']} ({score['error_code'] or ', '.join(name for name, ok in score['checks'].items() if not ok)})"
+            f"{score['case_id']} ({score['error_code'] or ', '.join(scoring.unmet(score))})"
             for score in failed.values()
         )
         seen = f"{len(failed)} of {len(scores)} cases failed: {one_line('; '.join(why), 400)}"

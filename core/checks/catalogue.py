@@ -32,7 +32,8 @@ from seatrial.profiles.model import CustomCheck, Profile
 BUILT_IN = [
     discovery.CHECK, chat.CHECK, errors.CHECK, stream.CHECK,
     thinking.CHECK, structured.CHECK, tool_calls.CALL, carriers.CHECK, echo.CHECK, limits.STOP, limits.CAP, media.IMAGE,
-    tool_calls.STREAM, tool_result.CHECK, tool_calls.PARALLEL, tool_calls.CHOICE, parameters.CHECK, media.OCR, media.VIDEO,
+    tool_calls.STREAM, tool_result.CHECK, tool_calls.PARALLEL, tool_calls.CHOICE, parameters.CHECK,
+    media.OCR, media.VIDEO,
     batch.CHECK, context.CHECK, long_prompts.NEEDLE, long_prompts.LONG_TOOLS, agent.CHECK,
     load.LOAD, load.BURST, load.RAMP, long_reply.CHECK,
     cancel.DEPTH, cancel.CHECK,

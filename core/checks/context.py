@@ -84,7 +84,10 @@ def assess(attempt: Attempt, run: Run) -> Outcome:
     refused = next(filter(_turned_down, probes), None)
     cache, hits = prefix_cache.assess(attempt, run)
     if listed and refused and held < 0.85 * window(run):
-        seen = f"{listed:,} tokens are listed, but the longest prompt served had about {held:,}; above it comes {refused.problem}"
+        seen = (
+            f"{listed:,} tokens are listed, but the longest prompt served had about {held:,}; above it comes "
+            f"{refused.problem}"
+        )
         hits.append(Hit("context-smaller-than-advertised", seen, [refused]))
     facts = cache | {
         "listed": listed,

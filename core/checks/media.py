@@ -118,10 +118,16 @@ def _hit(x: Exchange, attempt: Attempt, run: Run) -> Hit | None:
         and blind.usage.prompt
         and x.usage.prompt - blind.usage.prompt < _FEWEST_TOKENS_FOR_AN_IMAGE
     ):
-        seen = f"the prompt counts {x.usage.prompt} tokens with the picture and {blind.usage.prompt} without, and the answer is a guess: {quoted(x.text, limit=60)}"
+        seen = (
+            f"the prompt counts {x.usage.prompt} tokens with the picture and {blind.usage.prompt} without, and "
+            f"the answer is a guess: {quoted(x.text, limit=60)}"
+        )
         return Hit("image-silently-dropped", seen, [x])
     if x.label == "second" and first and met(first) and missed(x) and met(x.control("new-text")):
-        seen = f"a {x.expect.words[0]} image after a {first.expect.words[0]} one is called {quoted(x.text, limit=40)}; behind new text it is seen rightly"
+        seen = (
+            f"a {x.expect.words[0]} image after a {first.expect.words[0]} one is called "
+            f"{quoted(x.text, limit=40)}; behind new text it is seen rightly"
+        )
         return Hit("image-cache-reused", seen, [x, first])
     sees_one = any(other.ok and other.intent.media for other in run.judged)
     if x.refused and sees_one and (x.label == "two" or (x.check == "video" and _COUNT_LIMIT.search(x.message))):

@@ -26,6 +26,11 @@ def require_free(out: Path | None) -> None:
         raise InputError(f"{out} already holds {'a bundle' if out.is_dir() else 'a file'}: choose another --out.")
 
 
+def _died_during(session: Session) -> str | None:
+    checks = session.report.checks if session.report else []
+    return next((check.id for check in checks for finding in check.findings if finding.id in _DEATHS), None)
+
+
 class Conductor:
     def __init__(
         self, job: Job, notify: Callable[[Notice], None] = lambda notice: None,
@@ -53,12 +58,14 @@ class Conductor:
     async def watch(self, run_first: bool = True) -> None:
         watcher = Watcher(self._job, self._notify)
         while True:
+            if self._suite:  # one that was started by hand
+                await asyncio.wait([self._suite])
             await watcher.until_ready()
             if run_first:
                 watcher.enter("running")
                 self._suite = self._start(self.run())
                 await asyncio.wait([self._suite])
-                if self._note_death():
+                if self.session and _died_during(self.session):
                     watcher.enter("lost", "it died during the run")
                     run_first = not watcher.server.metered
                     continue
@@ -101,6 +108,8 @@ class Conductor:
             await work
         finally:
             if session.report and session.run.end:
+                if check := _died_during(session):
+                    self._fatal[check] = "the server died during it in an earlier run, so it runs only when asked"
                 self._notify(Notice(kind="sealed", at=time(), folder=session.folder))
 
     def _start(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
@@ -140,12 +149,3 @@ class Conductor:
             out = next(later for n in count(2) if not (later := out.with_name(f"{out.resolve().name}-{n}")).exists())
         out.mkdir(mode=0o700, parents=True, exist_ok=True)
         return out
-
-    def _note_death(self) -> bool:
-        if not (self.session and self.session.report):
-            return False
-        for finding in (finding for finding in self.session.report.findings if finding.id in _DEATHS):
-            x = self.session.run.exchanges[finding.exchanges[0]]
-            self._fatal[x.check] = "the server died during it in an earlier run, so it runs only when asked"
-            return True
-        return False

@@ -17,7 +17,8 @@ from seatrial.profiles.model import ExpectedCall, Json
 
 CODE = re.compile(r"\b[A-Z][a-z]{3,9}-\d{4}\b")
 _TOO_LONG = re.compile(
-    r"context.{0,20}(length|size|window|limit)|maximum.{0,30}(length|tokens)|too (long|large|many tokens)|exceed.{0,40}token",
+    r"context.{0,20}(length|size|window|limit)|maximum.{0,30}(length|tokens)|too (long|large|many tokens)|"
+    r"exceed.{0,40}token",
     re.I,
 )
 

@@ -18,7 +18,10 @@ from seatrial.tui.screens.view import View
 from seatrial.tui.widgets.conversation import ConversationPane
 from seatrial.tui.widgets.pane import Pane
 
-_SCHEMA = '{"type": "object", "properties": {"answer": {"type": "string"}}, "required": ["answer"], "additionalProperties": false}'
+_SCHEMA = (
+    '{"type": "object", "properties": {"answer": {"type": "string"}}, "required": ["answer"], '
+    '"additionalProperties": false}'
+)
 _NEXT_MODE: dict[Any, Any] = {None: "on", "on": "off", "off": None}
 
 

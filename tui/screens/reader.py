@@ -38,8 +38,8 @@ class Reader(ModalScreen[None]):
     ]
 
     def __init__(
-        self, heading: str, lines: list[Line], choices: Sequence[Row] = (), choose: Callable[[str], object] | None = None,
-        keys: str = "",
+        self, heading: str, lines: list[Line], choices: Sequence[Row] = (),
+        choose: Callable[[str], object] | None = None, keys: str = "",
     ) -> None:  # fmt: skip
         super().__init__()
         self.lines = lines

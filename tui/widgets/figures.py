@@ -11,7 +11,7 @@ from seatrial.tui.widgets.pane import Row
 
 
 def agent_rows(attempt: Attempt) -> list[Row]:
-    from seatrial.core.agent.scoring import score
+    from seatrial.core.agent.scoring import score, unmet
     from seatrial.core.checks.agent import progress_of
 
     rows = []
@@ -19,7 +19,7 @@ def agent_rows(attempt: Attempt) -> list[Row]:
         steps = [x for x in attempt.exchanges if x.label == label and not x.superseded]
         head: Line = [(f"{spinner()} ", "running"), (label.removesuffix(" #1"), "bold")]
         if progress.ending:
-            failed = [name for name, passed in score(progress, attempt.all(label))["checks"].items() if not passed]
+            failed = unmet(score(progress, attempt.all(label)))
             status = "fail" if failed else "pass"
             head = [(f"{MARKS[status]} ", status), head[1], (f"  {', '.join(failed)}", "dim")]
         rows.append(Row(head))

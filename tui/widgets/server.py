@@ -83,7 +83,7 @@ class PlotsPane(Pane):
             labels = [f"{name:<10} {figure(*pairs[-1]):,.0f}{unit}"] if len(chart) == 1 else labels
             labels = [""] * (len(chart) - len(labels)) + labels
             rows += [
-                Row([(label.ljust(_MARGIN), "" if name in label else "dim"), (bars, tone)])
+                Row([(label.ljust(_MARGIN), "" if name in label else "dim"), (bars, tone if peak else "faint")])
                 for label, bars in zip(labels, chart, strict=True)
             ]
             rows += [Row([])] * (each > 2)

@@ -31,7 +31,10 @@ def truncation_mislabelled(x: Exchange, run: Run) -> str | None:
     if not (x.ok and x.expect.cut and x.finish in ("stop", "tool_calls") and x.intent.cap):
         return None
     if x.intent.cap <= (x.usage.completion or 0) <= x.intent.cap + 1 and not x.output.rstrip().endswith((".", "}")):
-        return f"the reply was cut at its cap of {x.intent.cap} tokens, yet ends with `{x.finish}`: {quoted(x.output[-60:])}"
+        return (
+            f"the reply was cut at its cap of {x.intent.cap} tokens, yet ends with `{x.finish}`: "
+            f"{quoted(x.output[-60:])}"
+        )
     return None
 
 

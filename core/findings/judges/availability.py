@@ -49,7 +49,10 @@ def model_not_found(x: Exchange, run: Run) -> str | None:
     server = run.server
     unlisted = server.model not in server.models and (server.models or "model" in x.message.lower())
     if x.status in (400, 404, 422) and unlisted and _first_refusal(x, run):
-        return f"'{one_line(server.model or '')}' gets {x.problem} (listed: {one_line(', '.join(server.models)) or 'none'})"
+        return (
+            f"'{one_line(server.model or '')}' gets {x.problem} (listed: "
+            f"{one_line(', '.join(server.models)) or 'none'})"
+        )
     return None
 
 

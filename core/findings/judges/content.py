@@ -62,7 +62,10 @@ def cross_request_leak(x: Exchange, run: Run) -> str | None:
     for code in set(CODE.findall(output)) - set(x.intent.codes):
         source = next((other for other in run.exchanges.values() if code in other.intent.codes), None)
         if source and source.started < x.ended and code not in x.request_text:
-            return f"the reply to {x.id} holds {code}, which only {source.id} was given: {quoted(output, output.find(code))}"
+            return (
+                f"the reply to {x.id} holds {code}, which only {source.id} was given: "
+                f"{quoted(output, output.find(code))}"
+            )
     return None
 
 
