@@ -19,7 +19,10 @@ def _frame(delta, finish=None, **more):
 
 
 def _records(lanes, deltas):
-    names, frames = [f"x{lane}" for lane in range(1, lanes + 1)], [_frame({"content": word}) for word in WORDS]
+    names, frames = (
+        [f"x{lane}" for lane in range(1, lanes + 1)],
+        [_frame({"role": "assistant", "content": word}) for word in WORDS],
+    )
     profile = Profile(url="127.0.0.1:1", name="large")
     yield records.RunStarted(
         seatrial=__version__, started=datetime.now(UTC), profile=profile, settings=records.Settings(seed=1)

@@ -22,6 +22,7 @@ def event(**fields):
 
 
 DELTA = event(choices=[{"index": 0, "delta": {"content": " word"}, "finish_reason": None}])
+ROLE = event(choices=[{"index": 0, "delta": {"role": "assistant", "content": " word"}, "finish_reason": None}])
 FINISH = event(choices=[{"index": 0, "delta": {}, "finish_reason": "stop"}])
 
 
@@ -58,7 +59,7 @@ class Connection(asyncio.Protocol):
             return None
         sent = self.stream["sent"]
         sent.append(perf_counter())
-        self.transport.write(DELTA)
+        self.transport.write(DELTA if len(sent) > 1 else ROLE)
         if len(sent) < settings["deltas"]:
             return self.after(self.stream["arrived"] + settings["ttft"] + len(sent) * settings["gap"], self.send_delta)
         usage = {"prompt_tokens": 20, "completion_tokens": len(sent), "total_tokens": 20 + len(sent)}

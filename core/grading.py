@@ -180,7 +180,7 @@ def _not_tested(reading: _Reading, checks: list[CheckResult]) -> list[str]:
         lines.append(f"checks not chosen: {', '.join(others)}")
     for protocol in ADAPTERS:
         if protocol != run.profile.protocol:
-            served = "served, but not run" if protocol in run.server.protocols else "not configured"
+            served = "not configured" + (", though served" if protocol in run.server.protocols else "")
             lines.append(f"protocol {protocol}: {served}")
     return lines
 

@@ -88,9 +88,12 @@ def conclusion_lines(report: Report) -> list[Line]:
     for reason in dict.fromkeys(check.summary for check in report.checks if check.status == "skipped"):
         names = ", ".join(check.id for check in report.checks if check.status == "skipped" and check.summary == reason)
         lines.append([(f"Not tested: {names}: {reason}", "dim")])
-    protocols = [line.removeprefix("protocol ") for line in report.not_tested if line.startswith("protocol ")]
+    others = ", ".join(name for name in report.server.protocols if name != report.protocol)
     rest = [line for line in report.not_tested if line not in blocked and not line.startswith("protocol ")]
-    lines += [[(f"Not tested: {line}", "dim")] for line in [*rest, *filter(None, ["; ".join(protocols)])]]
+    lines += [
+        [(f"Not tested: {line}", "dim")]
+        for line in [*rest, *[f"{others}: served too; use --protocol all"] * bool(others)]
+    ]
     lines += [[(caveat, "warn")] for caveat in report.caveats]
     if report.origin:
         theirs = {None: "has no verdict of its own", True: "says: passed", False: "says: failed"}[report.origin.passed]

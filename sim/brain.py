@@ -27,7 +27,7 @@ def _story(asked: re.Match[str], prompt: Prompt) -> str:
 
 
 def _facts(prompt: Prompt) -> dict[str, str]:
-    return {name: value for turn in prompt.turns for name, value in _FACT.findall(turn.text)}
+    return dict(_FACT.findall(prompt.rendered()))
 
 
 def _recall(asked: re.Match[str], prompt: Prompt) -> str:
@@ -65,7 +65,7 @@ def _text(prompt: Prompt) -> str:
     question, since = planner.since_question(prompt)
     if prompt.schema is not None:
         return json.dumps(planner.instance(prompt.schema), ensure_ascii=False)
-    if results := [turn for turn in since if turn.role == "tool"]:
+    if "order number" not in question.text and (results := [turn for turn in since if turn.role == "tool"]):
         facts = [f"{key} {value}" for turn in results for key, value in planner.facts_in(turn) if len(str(value)) < 60]
         return f"The tools say: {', '.join(facts)}." if facts else "The tool gave me nothing."
     if question.images or question.videos:

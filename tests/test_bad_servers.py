@@ -127,7 +127,7 @@ async def test_a_socket_left_open_after_the_end_marker_harms_nothing():
         {
             "id": "1",
             "object": "chat.completion.chunk",
-            "choices": [{"index": 0, "delta": {"content": "Hi"}, "finish_reason": "stop"}],
+            "choices": [{"index": 0, "delta": {"role": "assistant", "content": "Hi"}, "finish_reason": "stop"}],
         },
         {"choices": [], "usage": {"prompt_tokens": 9, "completion_tokens": 1}},
     ]

@@ -61,6 +61,8 @@ def test_however_it_ends_no_process_is_left_and_the_run_opens(ending):
             terminal.read_until("Evidence:")
             assert terminal.process.wait(30) == status
             assert b"INCOMPLETE" in terminal.output.rpartition(LEAVES_FULL_SCREEN)[2] != terminal.output
+        elif ending == "kill -9":
+            terminal.read_until(LEAVES_FULL_SCREEN.decode())
         alive = psutil.wait_procs(family, timeout=15)[1]
 
     assert len(family) == 2

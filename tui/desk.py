@@ -1,5 +1,6 @@
 """All that the screen shows of one target, kept up to date from its engine and journal. It draws nothing."""
 
+import os
 from collections import deque
 from dataclasses import dataclass
 from math import inf
@@ -29,6 +30,10 @@ class Reading:
     gauges: Gauges
     ours: int
     foreign: int
+
+
+def _terminal() -> str | None:
+    return os.ttyname(1) if hasattr(os, "ttyname") and os.isatty(1) else None
 
 
 class Desk:
@@ -90,7 +95,7 @@ class LiveDesk(Desk):
     def __init__(self, job: Job, baseline: Report | None = None) -> None:
         super().__init__()
         self.job = job
-        self.engine = RemoteEngine(job)
+        self.engine = RemoteEngine(job.model_copy(update={"terminal": _terminal()}))
         self.watching = False
         self.runs_finished = 0
         self._baseline = self._earlier = baseline

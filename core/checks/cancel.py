@@ -182,8 +182,9 @@ def _assess_depth(attempt: Attempt, run: Run) -> Outcome:
 DEPTH = Check(
     "cancel-depth", "Cancels while queued, in prefill, reasoning, answer and call; one lane, then all.",
     _probe_depth, _assess_depth, lambda settings: costs(settings.concurrency + 7, 600)(settings), "full", Stage.LAST,
+    ("live",),
 )  # fmt: skip
 CHECK = Check(
     "cancel", "A stream is closed in mid-flight; the server stops, and lives.",
-    probe, assess, costs(2, 400), "quick", Stage.LAST,
+    probe, assess, costs(2, 400), "quick", Stage.LAST, ("live",),
 )  # fmt: skip

@@ -2,24 +2,77 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from seatrial.core.checks import prompts
 from seatrial.core.checks.check import Check, Outcome, costs
 from seatrial.core.checks.controls import follow_up
+from seatrial.core.checks.tool_calls import GET_TIME
 from seatrial.core.evidence.exchange import Exchange
 from seatrial.core.evidence.records import Expect
 from seatrial.core.evidence.run import Attempt, Run
 from seatrial.core.findings.expectations import met, missed
 from seatrial.core.findings.hit import Hit
-from seatrial.core.wire.ask import Ask, Message, Unsupported, user
+from seatrial.core.wire.ask import Ask, Call, Message, Unsupported, user
+from seatrial.profiles.model import Tool
 
 if TYPE_CHECKING:
     from seatrial.core.engine.trial import Trial
 
-Carrier = Literal["system", "history", "developer"]
+_QUESTION = user("What is the order number?")
 
-_FINDINGS = {"system": "system-prompt-dropped", "history": "history-dropped", "developer": "developer-role-mishandled"}
+
+def _in_parts(text: str) -> Ask:
+    parts = [{"type": "text", "text": part} for part in ("Read this.", text, _QUESTION.text)]
+    return replace(prompts.aside(user(text)), extra={"messages": [{"role": "user", "content": parts}]})
+
+
+def _in_a_tool(text: str) -> Ask:
+    parameters = {"type": "object", "properties": {"topic": {"type": "string", "description": text}}}
+    log = Tool.model_construct(name="harbour_log", description="The log.", parameters=parameters)
+    return replace(prompts.aside(_QUESTION), tools=[GET_TIME, log])
+
+
+def _in_a_second_result(text: str) -> Ask:
+    calls = [Call(f"call0000{number}", GET_TIME.name, "{}") for number in (1, 2)]
+    results = [Message("tool", said, answers=call) for call, said in zip(calls, ("Noon.", text), strict=True)]
+    return replace(prompts.aside(_QUESTION, Message("assistant", calls=calls), *results), tools=[GET_TIME])
+
+
+@dataclass(frozen=True)
+class Carrier:
+    what: str
+    finding: str
+    carry: Callable[[str], Ask]
+
+
+_CARRIERS = {
+    "system": Carrier(
+        "a system message", "system-prompt-dropped", lambda text: prompts.aside(Message("system", text), _QUESTION)
+    ),
+    "history": Carrier(
+        "an earlier turn",
+        "history-dropped",
+        lambda text: prompts.aside(
+            user(text), Message("assistant", "Noted."), user("Repeat the order number that I gave you.")
+        ),
+    ),
+    "developer": Carrier(
+        "a developer message",
+        "developer-role-mishandled",
+        lambda text: prompts.aside(Message("developer", text), _QUESTION),
+    ),
+    "assistant": Carrier(
+        "an earlier answer",
+        "history-dropped",
+        lambda text: prompts.aside(user("Hello."), Message("assistant", text), _QUESTION),
+    ),
+    "parts": Carrier("a message in several text parts", "message-part-dropped", _in_parts),
+    "tool-schema": Carrier("a description in the second tool's schema", "tool-definition-dropped", _in_a_tool),
+    "second-result": Carrier("the result of a second call", "tool-result-dropped", _in_a_second_result),
+}
 
 
 def padding(trial: Trial) -> str:
@@ -37,47 +90,47 @@ def dropped(x: Exchange) -> str | None:
     return None
 
 
-def _carrying(carrier: Carrier, text: str, stream: bool) -> Ask:
-    if carrier == "history":
-        turns = [user(text), Message("assistant", "Noted."), user("Repeat the order number that I gave you.")]
-        return prompts.aside(*turns, stream=stream)
-    return prompts.aside(Message(carrier, text), user("What is the order number?"), stream=stream)
-
-
-async def _try(trial: Trial, carrier: Carrier, stream: bool) -> None:
-    code = trial.code()
-    ask = _carrying(carrier, f"{padding(trial)} The order number is {code}.", stream)
+async def _try(trial: Trial, name: str, stream: bool) -> None:
+    code, carry = trial.code(), _CARRIERS[name].carry
+    ask = replace(carry(f"{padding(trial)} The order number is {code}."), stream=stream)
     try:
-        x = await trial.ask(carrier, ask, Expect(words=[code]))
+        # With tools, a refusal is for the tool checks to explain.
+        x = await trial.ask(name, ask, Expect(words=[code], refusal="allowed" if ask.tools else None))
     except Unsupported:
         return
     if missed(x, "text"):
         # The control keeps the role, since a template puts its own default text in place of a missing one.
-        await trial.control(x, "without", _carrying(carrier, "Hello.", stream), Expect())
+        await trial.control(x, "without", replace(carry("Hello."), stream=stream, cap=16), Expect())
     else:
         await follow_up(trial, x, ask)
 
 
 async def probe(trial: Trial) -> None:
-    carriers: list[Carrier] = ["system", "history", "developer"] if trial.thorough else ["system", "history"]
-    await trial.together(*(_try(trial, carrier, stream) for stream in trial.modes(False) for carrier in carriers))
+    names = [name for name in _CARRIERS if name != "parts" or trial.profile.protocol == "chat"]
+    usual = [_try(trial, name, stream) for stream in trial.modes(False) for name in names[:2]]
+    await trial.together(*usual, *(_try(trial, name, False) for name in names[2:] if trial.thorough))
 
 
 def assess(attempt: Attempt, run: Run) -> Outcome:
-    hits = []
+    hits, read = [], set()
     system_served = any(x.ok for x in attempt.all("system"))
     for x in attempt.all():
-        what = "an earlier turn" if x.label == "history" else f"a {x.label} message"
+        carrier, control = _CARRIERS[x.label], x.control("without")
         if seen := dropped(x):
-            hits.append(Hit(_FINDINGS[x.label], f"{what} was sent, but {seen}", [x]))
+            hits.append(Hit(carrier.finding, f"{carrier.what} was sent, but {seen}", [x]))
         elif x.label == "developer" and x.refused and system_served:
-            hits.append(Hit(_FINDINGS[x.label], f"{what} gets {x.problem}; a system message is served", [x]))
-    if any(hit.id == "system-prompt-dropped" for hit in hits):  # templates map the one role to the other
-        hits = [hit for hit in hits if hit.exchanges[0].label != "developer"]
-    read = sorted({x.label for x in attempt.all() if met(x)})
-    return Outcome(f"read: {', '.join(read) or 'nothing'}", {"read": read}, hits)
+            hits.append(Hit(carrier.finding, f"{carrier.what} gets {x.problem}; a system message is served", [x]))
+        elif met(x) or (
+            control and control.usage.prompt and x.usage.prompt
+        ):  # it arrived, whatever the model made of it
+            read.add(x.label)
+    return Outcome(f"read: {', '.join(sorted(read)) or 'nothing'}", {"read": sorted(read)}, hits, excused=list(read))
 
 
 CHECK = Check(
-    "system", "The system prompt, earlier turns and the developer role reach the model.", probe, assess, costs(2)
+    "system",
+    "The system prompt, earlier turns and every other part of a request reach the model.",
+    probe,
+    assess,
+    costs(2),
 )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from statistics import median
 from typing import TYPE_CHECKING
@@ -44,15 +44,27 @@ def _limit(run: Run, lanes: Sequence[Exchange]) -> waves.Limit:
     return waves.in_waves(1, len(lanes)) if first_end - first > max(10, second - first_end) else limit
 
 
-def _stall(lanes: Sequence[Exchange]) -> tuple[Exchange, float] | None:
-    """A text stream that fell silent while others flowed. A tool parser may hold a call back, so calls do not count."""
+def _stalls(lanes: Sequence[Exchange]) -> Iterator[tuple[Exchange, float, float]]:
+    """Each text stream's long silence: its start and length. A parser may hold a call back, so calls do not count."""
     for lane in (lane for lane in lanes if not lane.intent.tools and len(lane.reply.delta_times) > 8):
         gaps = [(later - earlier, earlier) for earlier, later in pairwise(lane.reply.delta_times)]
         silence, since = max(gaps)
         if silence > max(_STALL_MS, 20 * median(gap for gap, _ in gaps)):
-            inside = (sum(since + 50 < t < since + silence - 50 for t in other.reply.delta_times) for other in lanes)
-            if any(deltas >= 16 for deltas in inside):
-                return lane, silence
+            yield lane, since, silence
+
+
+def _paused(run: Run, lanes: Sequence[Exchange]) -> tuple[Exchange, str] | None:
+    """A prefill stalls every lane, and so does a hiccup of this machine. Neither is a preemption."""
+
+    def after_all_prefills(group: Sequence[Exchange]) -> list[tuple[Exchange, float, float]]:
+        return [stall for stall in _stalls(group) if stall[1] > max(first for first, _ in waves.spans_of(group))]
+
+    for lane, since, silence in _stalls(lanes):
+        if any(sum(since + 50 < t < since + silence - 50 for t in other.reply.delta_times) >= 16 for other in lanes):
+            return lane, f"lane {lane.lane} fell silent for {duration(silence)} while others kept streaming"
+    others = [attempt.all("lane") for name, attempt in run.attempts.items() if name != lanes[0].check]
+    for lane, _, silence in after_all_prefills(lanes)[:1] if any(map(after_all_prefills, others)) else []:
+        return lane, f"lane {lane.lane} fell silent for {duration(silence)} in mid-reply, as lanes did in another check"
     return None
 
 
@@ -82,8 +94,7 @@ def lane_outcome(run: Run, lanes: Sequence[Exchange], noun: str) -> Outcome:
         if preempted > 0:
             seen = f"with {len(lanes)} requests open, the server counted {preempted:.0f} preemptions"
             hits.append(Hit("preempted-under-load", seen, lanes[:1]))
-    elif stall := _stall(lanes):
-        seen = f"lane {stall[0].lane} fell silent for {duration(stall[1])} while others kept streaming"
-        hits.append(Hit("preempted-under-load", seen, stall[:1]))
+    elif paused := _paused(run, lanes):
+        hits.append(Hit("preempted-under-load", paused[1], paused[:1]))
     parts = [f"{clean}/{len(lanes)} {noun}", times and f"median {duration(times['median'])}", limit.reading]
     return Outcome(" · ".join(part for part in parts if isinstance(part, str) and part), facts, hits)

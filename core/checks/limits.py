@@ -25,7 +25,7 @@ _CAP = 16
 async def _probe_stop(trial: Trial) -> None:
     for stream in trial.modes(True):
         ask, whole = prompts.echo(prompts.passage(trial.code(), 8), stream)
-        x = await trial.ask("stop", replace(ask, stop=[_STOP]), Expect(refusal="allowed"))
+        x = await trial.ask("stop", replace(ask, stop=["99 zulu", _STOP]), Expect(refusal="allowed"))
         if x.ok and x.text.strip() and not x.text.rstrip().endswith(_BEFORE):
             await trial.control(x, "no-stop", ask, whole)
 

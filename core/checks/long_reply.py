@@ -15,14 +15,20 @@ if TYPE_CHECKING:
     from seatrial.core.engine.trial import Trial
 
 _WANTED_SECONDS = 75  # nginx gives up after 60
-_MOST_TOKENS = 2000
+_MOST_TOKENS = 16_000
+_USUAL_TOKENS = 2500
+
+
+def _cap(trial: Trial) -> int:
+    """Enough to outlast that, where a reply can. Where none can, a longer one would only cost more."""
+    room = min(_MOST_TOKENS, (trial.server.context or 2**20) - 256)
+    rates = [x.tokens_per_second for x in trial.run.judged if x.check == "stream" and x.tokens_per_second]
+    needed = max(256, int(max(rates, default=room) * _WANTED_SECONDS))
+    return needed if needed <= room and not trial.server.metered else min(room, needed, _USUAL_TOKENS)
 
 
 async def probe(trial: Trial) -> None:
-    rates = [x.tokens_per_second for x in trial.run.judged if x.check == "stream" and x.tokens_per_second]
-    cap = min(
-        _MOST_TOKENS, (trial.server.context or 2**20) // 2, max(256, int(max(rates, default=1e6) * _WANTED_SECONDS))
-    )
+    cap = _cap(trial)
 
     async def plain() -> None:
         x = await trial.ask("plain", prompts.endless_story(trial.code(), cap, stream=False), Expect(cut=True))
@@ -47,5 +53,5 @@ def assess(attempt: Attempt, run: Run) -> Outcome:
 
 CHECK = Check(
     "long-reply", "A long reply survives any proxy's idle timeout and deadline.",
-    probe, assess, costs(2, _MOST_TOKENS), "full", Stage.TIMED,
+    probe, assess, costs(2, _USUAL_TOKENS), "full", Stage.TIMED,
 )  # fmt: skip

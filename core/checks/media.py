@@ -84,13 +84,10 @@ async def _probe_image(trial: Trial) -> None:
     if not (await _show(trial, "first", question, Expect(words=[first]), pictures.solid(first))).ok:
         return
     # The same text and size, so that only the pixels tell the two requests apart.
-    x = await _show(trial, "second", question, Expect(words=[second]), pictures.solid(second), stream=True)
+    x = await _show(trial, "second", question, Expect(words=[second]), pictures.solid(second))
     if has_word(x.text, first):
-        await trial.control(
-            x, "new-text", prompts.say(f"(ref {trial.code()}) {question}", pictures.solid(second), stream=True)
-        )
-    both = (pictures.solid(first), pictures.solid(second))
-    await _show(trial, "two", f"(ref {trial.code()}) Which colours are these images?", Expect(), *both)
+        await trial.control(x, "new-text", prompts.say(f"(ref {trial.code()}) {question}", pictures.solid(second)))
+    await _show(trial, "two", question, Expect(), pictures.solid(first), pictures.solid(second), stream=True)
 
 
 async def _probe_ocr(trial: Trial) -> None:
@@ -110,19 +107,29 @@ async def _probe_video(trial: Trial) -> None:
         await _show(trial, "clip", question, Expect(words=colours, ordered=True), pictures.clip(*colours))
 
 
+def _adds_nothing(more: Exchange, fewer: Exchange) -> bool:
+    counts = more.usage.prompt, fewer.usage.prompt
+    return bool(counts[0] and counts[1] and counts[0] - counts[1] < _FEWEST_TOKENS_FOR_AN_IMAGE)
+
+
+def _counts_images(x: Exchange) -> bool:
+    """Some servers leave images out of the prompt's tokens."""
+    return (x.usage.prompt or 0) > 2 * x.intent.prompt_words + 3 * _FEWEST_TOKENS_FOR_AN_IMAGE
+
+
 def _hit(x: Exchange, attempt: Attempt, run: Run) -> Hit | None:
     blind, first = x.control("without"), attempt.one("first")
-    if (
-        blind
-        and x.usage.prompt
-        and blind.usage.prompt
-        and x.usage.prompt - blind.usage.prompt < _FEWEST_TOKENS_FOR_AN_IMAGE
-    ):
+    if blind and _adds_nothing(x, blind):
         seen = (
             f"the prompt counts {x.usage.prompt} tokens with the picture and {blind.usage.prompt} without, and "
             f"the answer is a guess: {quoted(x.text, limit=60)}"
         )
         return Hit("image-silently-dropped", seen, [x])
+    if x.label == "two" and first and met(first) and _adds_nothing(x, first) and _counts_images(first):
+        seen = (
+            f"the prompt counts {x.usage.prompt} tokens with two pictures, streamed, and {first.usage.prompt} with one"
+        )
+        return Hit("image-silently-dropped", seen, [x, first])
     if x.label == "second" and first and met(first) and missed(x) and met(x.control("new-text")):
         seen = (
             f"a {x.expect.words[0]} image after a {first.expect.words[0]} one is called "

@@ -45,10 +45,12 @@ def assess(attempt: Attempt, run: Run) -> tuple[Json, list[Hit]]:
     counted = activity.growth(run, "cache_hits", repeats[0].started, repeats[-1].ended)
     cached = max(reported) if reported else counted
     hit: bool | None = None
-    # A few cached tokens are only the template's opening.
-    if (cached or 0) > cold.intent.prompt_words / 4 or gain_ms > max(_CLEAR_GAIN_MS, 0.5 * prefill_ms):
+    no_faster = prefill_ms > 2 * _CLEAR_GAIN_MS and gain_ms < 0.2 * prefill_ms and not run.server.metered
+    if no_faster and not reported:  # whatever a counter that all requests share may say
+        hit = False
+    elif (cached or 0) > cold.intent.prompt_words / 4 or gain_ms > max(_CLEAR_GAIN_MS, 0.5 * prefill_ms):
         hit = True
-    elif cached is not None or (prefill_ms > _CLEAR_GAIN_MS and gain_ms < 0.2 * prefill_ms and not run.server.metered):
+    elif cached is not None:  # a few cached tokens are only the template's opening
         hit = False
     facts = {"cache_hit": hit, "cached_tokens": cached, "cold_ttft_ms": cold.ttft_ms, "warm_ttft_ms": warm_ms}
     if hit is not False or run.server.provider == "anthropic":  # which caches only where a request asks it to

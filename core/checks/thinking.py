@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Awaitable
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
@@ -30,9 +31,12 @@ def _sum(trial: Trial, mode: ThinkingMode, stream: bool) -> tuple[Ask, Expect]:
 
 
 async def probe(trial: Trial) -> None:
-    modes: list[ThinkingMode] = ["on"] if trial.profile.thinking.always else ["on", "off"]
-    probes = [(mode, _sum(trial, mode, stream)) for mode in modes for stream in (True, False)]
-    replies = await trial.together(*(examine(trial, mode, pair) for mode, pair in probes))
+    def both_ways(mode: ThinkingMode) -> Awaitable[list[Exchange]]:
+        return trial.together(*(examine(trial, mode, _sum(trial, mode, stream)) for stream in (True, False)))
+
+    replies = await both_ways("on")
+    if not trial.profile.thinking.always and (trial.rig.composer.may_reason or any(map(shows_thinking, replies))):
+        replies += await both_ways("off")
     streamed, plain = replies[:2]
     if streamed.ok and plain.ok and bool(streamed.reasoning) != bool(plain.reasoning):
         ask, _ = _sum(trial, "on", stream=not streamed.reasoning)

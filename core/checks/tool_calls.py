@@ -46,17 +46,19 @@ def berth_call(code: str, stream: bool) -> Probe:
     return Ask([user(text)], stream=stream, tools=[BOOK_BERTH]), Expect(calls=[call])
 
 
-def _all_quoted(x: Exchange) -> bool:
+def _quoted(x: Exchange) -> bool:
+    """A model may quote a number now and then. A parser quotes the boolean with it, or the whole array."""
     arguments = lenient.table(lenient.parse(x.calls[0].arguments)) if x.calls else {}
-    return isinstance(arguments.get("nights"), str) and isinstance(arguments.get("power"), str)
+    nights, power, crew = (isinstance(arguments.get(name), str) for name in _TYPED)
+    return (nights and power) or (crew and isinstance(lenient.parse(arguments["crew"]), list))
 
 
 async def _typed_call(trial: Trial, stream: bool) -> Exchange:
     ask, expect = berth_call(trial.code(), stream)
     x = await trial.ask("typed", ask, expect)
-    if not _all_quoted(x):
+    if not _quoted(x):
         await follow_up(trial, x, ask)
-    for _ in range(2 if _all_quoted(x) else 0):  # one slip is the model
+    for _ in range(2 if _quoted(x) else 0):  # one slip is the model
         await trial.control(x, "again", *berth_call(trial.code(), stream))
     return x
 
@@ -70,16 +72,20 @@ async def _probe_streamed(trial: Trial) -> None:
         for stream in trial.modes(True):
             ask = Ask([user(f"Get the current time. (ref {trial.code()})")], stream=stream, tools=[GET_TIME])
             await examine(trial, "no-arguments", prompts.quiet((ask, Expect(calls=[ExpectedCall(name=GET_TIME.name)]))))
+        for stream in (True, False) if trial.thorough else ():
+            await examine(
+                trial, "unicode", prompts.quiet(prompts.order_call(f"{trial.code()} Café 東京", stream=stream))
+            )
 
 
 def _assess_typed(attempt: Attempt, run: Run) -> Outcome:
     x = attempt.all("typed")[0]
     tries = [x, *x.controls_named("again")]
     hits = []
-    if len(tries) == 3 and all(map(_all_quoted, tries)):
-        seen = f"on three tries, an integer and a boolean came as strings: {quoted(x.calls[0].arguments, limit=140)}"
+    if len(tries) == 3 and all(map(_quoted, tries)):
+        seen = f"on three tries, values of other types came as strings: {quoted(x.calls[0].arguments, limit=140)}"
         hits = [Hit("tool-args-wrong-types", seen, [x])]
-    return Outcome(shown(x.calls), {"deltas": len(x.reply.delta_times)}, hits, excused=["no-arguments"])
+    return Outcome(shown(x.calls), {"deltas": len(x.reply.delta_times)}, hits, excused=["no-arguments", "unicode"])
 
 
 def two_orders(trial: Trial, stream: bool) -> Probe:

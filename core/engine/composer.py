@@ -50,7 +50,8 @@ class Composer:
             body = merged(body, fields)
         if "stream_options" in self._refused:
             body.pop("stream_options", None)
-        said = " ".join(part for m in ask.messages for part in (m.text, *(call.arguments for call in m.calls)))
+        texts = [*(message.text for message in ask.messages), *(tool.model_dump_json() for tool in ask.tools)]
+        said = " ".join([*texts, *(call.arguments for message in ask.messages for call in message.calls)])
         intent = Intent(
             protocol=self._profile.protocol,
             stream=ask.stream,
@@ -62,7 +63,7 @@ class Composer:
             tool_choice=ask.tool_choice,
             has_tool_result=any(message.answers for message in ask.messages),
             reply_schema=ask.schema,
-            prompt_words=sum(message.text.count(" ") + 1 for message in ask.messages),
+            prompt_words=sum(text.count(" ") + 1 for text in texts),
             codes=sorted(set(CODE.findall(f"{said} {ask.model} {ask.schema} {expect.words}"))),
             media=[_fact(media) for message in ask.messages for media in message.media],
             expect=expect,

@@ -23,6 +23,8 @@ class Job(Stored):
     runs_in: Path | None = None
     """Where each run gets a folder of its own. By default, the user's data folder."""
     wait: float | None = None
+    terminal: str | None = None
+    """The device that the dashboard draws on. If that is killed, the engine puts the terminal back."""
 
 
 def make_job(target: str | Profile, *, out: str | Path | None = None, wait: float | None = None, **options: Any) -> Job:
@@ -54,7 +56,7 @@ class Turn(Stored):
 
 
 class Command(Stored):
-    do: Literal["run", "watch", "unwatch", "check", "long", "say", "cancel"]
+    do: Literal["run", "watch", "unwatch", "check", "long", "say", "cancel", "quit"]
     name: str | None = None
     """The check to run, or the exchange to cancel; with none, all are cancelled."""
     turn: Turn | None = None

@@ -44,6 +44,7 @@ class RemoteEngine:
     def hang_up(self) -> None:
         """Returns at once. The engine closes its streams, seals the bundle and ends."""
         self._closing = True
+        self.send(Command(do="quit"))
         with suppress(OSError):
             if self._process.stdin:
                 self._process.stdin.close()

@@ -16,6 +16,9 @@ from seatrial.core.engine.job import Command, Job, Notice
 from seatrial.core.engine.loop import run_as_main
 from seatrial.profiles.errors import InputError
 
+# Mouse, focus and paste reports off; the usual keyboard, the main screen, line wrap and the cursor back.
+_RESTORE_TERMINAL = b"\x1b[?1000;1003;1004;1006;1015;2004;2048l\x1b[<u\x1b[?1049l\x1b[?7;25h"
+
 
 def _notify(notice: Notice) -> None:
     with suppress(OSError):  # nobody is listening any more
@@ -34,15 +37,20 @@ async def _serve() -> None:
     sys.setswitchinterval(0.001)  # that thread must not wait 5 ms to pass on a cancel
     threading.Thread(target=read, daemon=True).start()
     Command(do="cancel")  # builds its validator now, not on the first key press
-    if not (job := await lines.get()):
+    if not (line := await lines.get()):
         return None
     try:
-        conductor = Conductor(Job.model_validate_json(job), _notify)
+        conductor = Conductor(job := Job.model_validate_json(line), _notify)
     except InputError as error:
         return _notify(Notice(kind="error", at=time(), text=str(error)))
     try:
         while line := await lines.get():
-            conductor.obey(Command.model_validate_json(line))
+            if (command := Command.model_validate_json(line)).do == "quit":
+                return None
+            conductor.obey(command)
+        if job.terminal:
+            with suppress(OSError):
+                os.write(os.open(job.terminal, os.O_WRONLY | os.O_NOCTTY), _RESTORE_TERMINAL)
     finally:
         await conductor.close()
 

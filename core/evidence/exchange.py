@@ -1,6 +1,7 @@
 """One request and all that came back, built up from its records."""
 
 import json
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -173,7 +174,8 @@ class Exchange:
 
     @property
     def throttled(self) -> bool:
-        return self.status in (429, 529)
+        queue_full = self.status == 503 and bool(re.search("queue|busy|overload|capacity", self.body[:500], re.I))
+        return self.status in (429, 529) or queue_full
 
     @property
     def message(self) -> str:

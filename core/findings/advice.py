@@ -11,7 +11,7 @@ from seatrial.core.evidence.report import Blame, Finding, Severity, provider_nam
 from seatrial.core.findings.markup import parsers
 from seatrial.profiles.errors import InputError, suggest
 
-Need = Literal["all", "tools", "agent", "image", "long"]
+Need = Literal["all", "tools", "agent", "image", "long", "live"]
 UNKNOWN_PARSER = "NAME"
 
 

@@ -102,6 +102,8 @@ class Causes:
 
     def _consider(self, hit: Hit) -> None:
         cause = next((cause for x in hit.exchanges if (cause := self._cause_of(x)) not in (None, hit.id)), None)
+        if _symptom(hit.exchanges[0]) == "garbled" and self._symptoms.get("garbled") != hit.id:
+            cause = cause or self._symptoms.get("garbled")
         cause = cause or next((finding for finding in self._kept if hit.id in all_advice()[finding].covers), None)
         if cause:
             self._spoil(hit.exchanges[0].check, cause)

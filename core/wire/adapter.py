@@ -30,6 +30,7 @@ class Decoder(ABC):
         self.finish: str | None = None
         """In the chat protocol's words."""
         self.ended = False
+        self.model = ""
         self.reasoning_field: str | None = None
         self.reasoning_blocks: list[Json] = []
         self.generated: int | None = None

@@ -63,6 +63,7 @@ class ChatDecoder(Decoder):
         self._by_wire_index: dict[int, tuple[int, str, str]] = {}
         self._last_wire_index = 0
         self._reply_id: object = None
+        self._has_role = False
 
     def is_reply(self, body: Json) -> bool:
         return any(isinstance(choice.get("message"), dict) for choice in tables(body.get("choices")))
@@ -84,6 +85,7 @@ class ChatDecoder(Decoder):
         choices = frame.get("choices")
         choice = table(choices[0]) if isinstance(choices, list) and choices else {}
         delta = table(choice.get("delta"))
+        self._has_role = self._has_role or bool(delta.get("role"))
         events = list(self._content(delta))
         for call in tables(delta.get("tool_calls")):
             events += self._call_delta(call)
@@ -108,6 +110,8 @@ class ChatDecoder(Decoder):
             self.forgive("rule-broken", choice, "the only choice does not have `index: 0`")
         elif frame.get("object") != "chat.completion.chunk":
             self.forgive("rule-broken", [frame.get("object")], "`object` is not `chat.completion.chunk`")
+        elif not self._has_role:
+            self.forgive("rule-broken", delta, "the stream's first delta has no `role`")
 
     def _content(self, message: Json) -> Iterator[Event]:
         if message.get("role") not in (None, "", "assistant"):
@@ -159,6 +163,7 @@ class ChatDecoder(Decoder):
 
     def _closing(self, body: Json, choice: Json) -> Iterator[Event]:
         if finish := choice.get("finish_reason"):
+            self.model = string(body.get("model"))
             if string(finish) not in FINISH_REASONS:
                 self.forgive("rule-broken", [finish], "an unknown finish reason")
             elif self.finish not in (None, finish):

@@ -80,3 +80,19 @@ def parameter_ignored(body: Json, job: Job) -> Json:
 @fault("max-tokens-lowered", "prompt")
 def max_tokens_lowered(prompt: Prompt, job: Job) -> Prompt:
     return replace(prompt, cap=min(prompt.cap or 600, 600)) if not prompt.stream else prompt
+
+
+@fault("message-part-dropped", "body")
+def first_part_only(body: Json, job: Job) -> Json:
+    for message in body["messages"] if isinstance(body["messages"], list) else []:
+        if isinstance(message["content"], list) and all(part["type"] == "text" for part in message["content"]):
+            message["content"] = message["content"][:1]
+    return body
+
+
+@fault("tool-definition-dropped", "prompt")
+def descriptions_dropped(prompt: Prompt, job: Job) -> Prompt:
+    for tool in prompt.tools:
+        for parameter in tool["parameters"].get("properties", {}).values():
+            parameter.pop("description", None)
+    return prompt

@@ -87,6 +87,9 @@ def usage_wrong(x: Exchange, run: Run) -> str | None:
         return f"the total is not the sum of its parts: {shown}"
     if (usage.cached or 0) > prompt or (usage.reasoning or 0) > max(completion, (usage.total or 0) - prompt):
         return f"a part is larger than its whole: {shown}"
+    was_read = met(x) and bool(x.expect.words or x.expect.echo)
+    if was_read and prompt < x.intent.prompt_words / 3 and x.intent.prompt_words < LONG_PROMPT_WORDS:
+        return f"a prompt of {x.intent.prompt_words} words, which the model read, is counted as {prompt} tokens"
     characters = len(x.output.encode())
     generated = max(completion, (usage.total or 0) - prompt)
     if generated < _words(x) / 2 - 8 or (characters > 200 and completion - (usage.reasoning or 0) > 1.5 * characters):

@@ -8,6 +8,8 @@ from seatrial.core.findings.expectations import may_be_dead, missed, too_long
 from seatrial.core.findings.hit import judge
 from seatrial.core.text import duration, one_line, quoted
 
+_BASIC_FIELDS = {"model", "messages", "temperature", "max_tokens", "max_completion_tokens"}
+
 
 def is_web_page(x: Exchange) -> bool:
     return bool(re.match(r"\W*<(!doctype html|html|head|body|meta|script)", x.body[:200], re.I))
@@ -74,9 +76,13 @@ def nothing_under_base(x: Exchange, run: Run) -> str | None:
 def chat_template_missing(x: Exchange, run: Run) -> str | None:
     if not (x.refused and _first_refusal(x, run)):
         return None
-    if (completions := x.control("completions")) and completions.status == 200:
+    if (
+        (completions := x.control("completions"))
+        and completions.status == 200
+        and x.request.body.keys() <= _BASIC_FIELDS
+    ):
         return f"chat gets {x.problem}, while plain completions work"
-    return x.problem if re.search(r"chat.template", x.message, re.I) else None
+    return x.problem if "template" in x.message.lower().replace("template_kwargs", "") else None
 
 
 @judge("cancel-kills-server")

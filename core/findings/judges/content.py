@@ -1,6 +1,7 @@
 """What a reply's text gives away."""
 
 import html
+import json
 import re
 
 from seatrial.core.evidence.exchange import Exchange
@@ -73,6 +74,9 @@ def cross_request_leak(x: Exchange, run: Run) -> str | None:
 def think_tags(x: Exchange, run: Run) -> str | None:
     if (tag := think_tag(x.text)) and not think_tag(x.request_text):
         return f"the answer holds {tag[0][:30]}: {quoted(x.text, tag.start())}"
+    reasoning = x.reasoning.strip()
+    if len(reasoning) > 60 and reasoning in x.text and len(x.text.strip()) > len(reasoning):
+        return f"the answer repeats the whole reasoning: {quoted(x.text)}"
     return None
 
 
@@ -98,11 +102,12 @@ def special_token_leak(x: Exchange, run: Run) -> str | None:
 
 
 def damaged_at(x: Exchange) -> int:
-    """Where the reply holds U+FFFD, or a non-ASCII character of the echo read in the wrong encoding."""
+    """Where the reply holds U+FFFD, or a character that was sent, read in the wrong encoding."""
     output = x.output.rstrip("\ufffd") if x.finish == "length" else x.output  # a cap may fall inside a character
-    foreign = [character for character in x.expect.echo or "" if not character.isascii()]
+    sent = x.expect.echo or str([call.arguments for call in x.expect.calls])
+    foreign = [character for character in sent if not character.isascii()]
     wrong = [c.encode().decode(codec, "replace") for c in foreign for codec in ("latin-1", "cp1252")]
-    if foreign and (questioned := re.sub(r"[^\x00-\x7f]", "?", x.expect.echo or "")):
+    if foreign and x.expect.echo and (questioned := re.sub(r"[^\x00-\x7f]", "?", x.expect.echo)):
         wrong.append(questioned.split(" ", 1)[-1][:8])
     return next((place for text in ["\ufffd", *wrong] if (place := output.find(text)) >= 0), -1)
 
@@ -117,12 +122,22 @@ def broken_utf8(x: Exchange, run: Run) -> str | None:
 
 @judge("text-altered")
 def text_altered(x: Exchange, run: Run) -> str | None:
+    """Changes that a program makes and a model does not, in both modes."""
     echo, text = x.expect.echo, x.text
-    if not (echo and missed(x, "text") and missed(x.control("other-mode"), "text")) or echo in text:
+    if not (echo and missed(x, "text") and missed(x.control("other-mode"), "text")):
         return None
-    if echo in html.unescape(text):
-        return f"the text comes back HTML-escaped: {quoted(text)}"
-    return f"the text comes back without its spaces: {quoted(text)}" if echo.replace(" ", "") in text else None
+    if len(text.split()) > 1.3 * (x.usage.completion or len(text)):
+        return f"the reply has more words than the server generated tokens: {quoted(text)}"
+    changes = {
+        "HTML-escaped": html.escape(echo, quote=False),
+        "with its characters escaped": json.dumps(echo)[1:-1],
+        "without its spaces": echo.replace(" ", ""),
+        "without its characters outside ASCII": echo.encode("ascii", "ignore").decode(),
+    }
+    for how, changed in changes.items():
+        if changed != echo and changed.split() in (text.split(), html.escape(html.unescape(text), quote=False).split()):
+            return f"the text comes back {how}: {quoted(text)}"
+    return None
 
 
 @judge("output-lost")
@@ -132,7 +147,7 @@ def output_lost(x: Exchange, run: Run) -> str | None:
     if x.finish == "tool_calls":
         return "the finish reason says that a tool was called, but the reply holds no call"
     unseen = (x.usage.completion or 0) - (x.usage.reasoning or 0)
-    if x.finish == "stop" and unseen >= 8 and not x.output.strip():
+    if x.finish == "stop" and unseen >= 8 and not x.text.strip() and (x.usage.reasoning or not x.reasoning):
         return f"the server counted {unseen} generated tokens, but the reply is empty"
     return None
 
