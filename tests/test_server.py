@@ -10,6 +10,7 @@ import seatrial
 from seatrial.core.engine.nearby import servers_here
 from seatrial.core.evidence.records import Server
 from seatrial.core.findings.advice import advise
+from seatrial.core.findings.expectations import has_word
 from seatrial.core.findings.markup import tool_markup
 from seatrial.core.findings.readability import garbled
 from seatrial.core.server import metrics
@@ -139,3 +140,17 @@ def test_markup_is_known_by_its_shape(text, is_markup):
 )
 def test_noise_is_told_from_a_wrong_answer(text, is_noise):
     assert garbled(text) == is_noise
+
+
+@pytest.mark.parametrize(
+    ("text", "word", "stands"),
+    [
+        ("It is centered.", "red", False),
+        ("**Red**.", "red", True),
+        ("Harbor\u20114821", "Harbor-4821", True),
+        ("Le café noir", "cafe\u0301\xa0noir", True),
+        ("答案是42。", "42", True),
+    ],
+)
+def test_words_match_as_words(text, word, stands):
+    assert has_word(text, word) == stands

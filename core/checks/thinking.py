@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 
 
 def _sum(trial: Trial, mode: ThinkingMode, stream: bool) -> tuple[Ask, Expect]:
-    left, right = trial.random.randrange(11, 50), trial.random.randrange(11, 50)
-    question = user(f"What is {left} + {right}? (ref {trial.code()})")
+    left, right = trial.random.randrange(2, 6), trial.random.randrange(2, 5)  # a harder sum only buys longer reasoning
+    question = user(f"I am {trial.code()}. What is {left} + {right}? Be brief.")
     own = mode == trial.profile.thinking.mode
     return Ask([question], stream=stream, thinking=None if own else mode), Expect(words=[str(left + right)])
 

@@ -6,13 +6,15 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from functools import cached_property
 from io import BufferedIOBase
 from itertools import count
 from pathlib import Path, PureWindowsPath
 from typing import IO, cast
+
+from pydantic_core import from_json
 
 from seatrial.core.evidence.journal import JournalReader, require_known_format
 from seatrial.core.evidence.records import FORMAT
@@ -61,9 +63,11 @@ def read_json(file: IO[bytes], source: object) -> Json:
     if len(data) > MAX_JSON_BYTES:
         raise InputError(f"{source} is larger than the limit of {MAX_JSON_BYTES >> 20} MiB.")
     try:
-        return lenient.table(lenient.parse(data.decode("utf-8-sig")))
+        return lenient.table(from_json(data.decode("utf-8-sig"), allow_inf_nan=False))
     except UnicodeDecodeError:
         raise InputError(f"{source} is not UTF-8 text, so it is no report: if it was one, save it as UTF-8.") from None
+    except ValueError as error:
+        raise InputError(f"{source} is neither a bundle nor valid JSON: {error}.") from None
 
 
 def parse_report(fields: Json, source: object) -> Report:
@@ -142,8 +146,11 @@ class Bundle:
     @cached_property
     def report(self) -> Report:
         """The stored report; for a run that was cut short, what its journal shows."""
-        listed = lenient.table(lenient.table(self.json(MANIFEST).get("bytes"))).get(JOURNAL)
-        if listed == self.size(JOURNAL) and (stored := self.json(REPORT)):
+        stored = {}
+        with suppress(InputError):  # the journal is the truth, and may be whole where these are not
+            if lenient.table(self.json(MANIFEST).get("bytes")).get(JOURNAL) == self.size(JOURNAL):
+                stored = self.json(REPORT)
+        if stored:
             return parse_report(stored, self.path / REPORT)
         from seatrial.core.grading import grade
 

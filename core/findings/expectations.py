@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
+from unicodedata import normalize
 from weakref import WeakKeyDictionary
 
 from seatrial.core.evidence.exchange import Exchange
@@ -33,6 +34,7 @@ class Miss:
 
 def find_word(text: str, word: str) -> int:
     """Where `word` stands as a word, in any case; -1 if nowhere. `red` is not in `centered`."""
+    text, word = normalize("NFKC", text), normalize("NFKC", word)  # accents and spaces, however they were typed
     # Models set codes with typographic hyphens, and digits with separators.
     pattern = re.escape(word).replace(r"\-", "[-‐‑–]").replace(r"\ ", r"\s+")
     before = r"(?<![0-9A-Za-zÀ-ɏ])" if word[:1].isalnum() else ""
@@ -59,6 +61,10 @@ def may_be_dead(exchange: Exchange) -> bool:
     return broke or bool(exchange.reply.error and not too_long(exchange))
 
 
+def _folded(text: str) -> str:
+    return normalize("NFKC", text).strip().casefold()
+
+
 def same_value(expected: Any, actual: Any) -> bool:
     """Equal in value and JSON type. A table may hold more keys; text may differ in case."""
     if isinstance(expected, dict):
@@ -66,7 +72,7 @@ def same_value(expected: Any, actual: Any) -> bool:
     if isinstance(expected, list):
         return isinstance(actual, list) and len(expected) == len(actual) and all(map(same_value, expected, actual))
     if isinstance(expected, str):
-        return isinstance(actual, str) and expected.strip().casefold() == actual.strip().casefold()
+        return isinstance(actual, str) and _folded(expected) == _folded(actual)
     return bool(expected == actual) and isinstance(expected, bool) == isinstance(actual, bool)
 
 
