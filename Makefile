@@ -26,9 +26,9 @@ bench: .venv/installed-dev
 docs: .venv/installed-dev
 	$(BIN)/python docs/generate.py
 
-# Needs tmux and DejaVu Sans Mono. With URL, the run is that of a real server.
+# Needs tmux and DejaVu Sans Mono. URL and THINKER name real servers to picture too.
 screenshots: .venv/installed-dev
-	$(BIN)/python screenshots/make.py $(URL)
+	$(BIN)/python screenshots/make.py --url "$(URL)" --thinker "$(THINKER)"
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

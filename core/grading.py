@@ -33,13 +33,23 @@ class _Reading:
         hits = list(general_hits(self.run))
         for name, attempt in self.run.attempts.items():
             check = self.checks[name] = check_named(name, self.run.profile)
-            if attempt.ended and attempt.all():
-                outcome = self.outcomes[name] = check.assess(attempt, self.run)
+            if attempt.ended and attempt.ended.ending != "interrupted" and attempt.all():
+                outcome = self.outcomes[name] = self._assess(check, attempt)
                 hits += outcome.hits + self._missing_capability(check, attempt, outcome)
         self.causes = Causes(hits)
         for name, attempt in self.run.attempts.items():
             if attempt.ended:
                 self.causes.weigh_misses(attempt, self.checks[name].on_miss, self.outcomes[name].excused)
+
+    def _assess(self, check: Check, attempt: Attempt) -> Outcome:
+        try:
+            return check.assess(attempt, self.run)
+        except (
+            LookupError,
+            ValueError,
+            TypeError,
+        ):  # it was edited, or written by a release whose probe asked otherwise
+            return Outcome("the journal does not hold what this check reads", status="inconclusive")
 
     def _missing_capability(self, check: Check, attempt: Attempt, outcome: Outcome) -> list[Hit]:
         if outcome.status == "unsupported" and check.capability in self.run.profile.capabilities:

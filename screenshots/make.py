@@ -1,8 +1,10 @@
-"""Makes every picture in this folder: `make screenshots`, or `make screenshots URL=localhost:8000`.
+"""Makes every picture in this folder: `make screenshots [URL=localhost:8000] [THINKER=localhost:8001]`.
 
-With a URL, the `real-*` pictures are taken of a standard run against that server. The rest come from the simulator.
+The `real-*` pictures are of a standard run against URL, and of the thinking check against THINKER, a server with a
+model that reasons. The rest come from the simulator.
 """
 
+import argparse
 import sys
 import tempfile
 import time
@@ -114,9 +116,22 @@ def real(home, url):
         print(terminal.text())
 
 
+def thinking(home, url):
+    with dashboard(home, "run", url, "--checks", "thinking") as terminal:
+        terminal.wait_for(VERDICT, 1800)
+        time.sleep(1)
+        terminal.picture(HERE / "real-thinking-large.png")
+
+
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--url")
+    parser.add_argument("--thinker")
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="seatrial-") as folder:
-        if sys.argv[1:]:
-            real(folder, sys.argv[1])
         story(folder)
         tour(folder)
+        if options.url:
+            real(folder, options.url)
+        if options.thinker:
+            thinking(folder, options.thinker)

@@ -99,6 +99,12 @@ def test_a_shuffled_journal_is_read_or_refused(journal, data):
         assert "damaged" in str(error)
 
 
+def test_a_check_whose_exchanges_have_other_labels_is_inconclusive(journal):
+    relabelled = journal.replace(b'"label":"question"', b'"label":"other"')
+
+    assert grade(JournalReader(io.BytesIO(relabelled), "journal").read_all()).check("chat").status == "inconclusive"
+
+
 def test_a_stored_report_is_not_believed_over_a_truncated_journal(copy):
     (copy / "journal.jsonl").write_bytes((copy / "journal.jsonl").read_bytes()[:30_000])
 

@@ -11,7 +11,7 @@ _OWNERS: dict[str, Provider] = {"vllm": "vllm", "sglang": "sglang", "llamacpp": 
 # None of these generates. LiteLLM's and SGLang's /health do, so that path is not here.
 _SIGNS: dict[Provider, str] = {
     "vllm": "/version",
-    "sglang": "/get_server_info",
+    "sglang": "/model_info",  # not /server_info, which lists every argument that it was started with
     "llamacpp": "/props",
     "ollama": "/api/version",
     "litellm": "/health/liveliness",

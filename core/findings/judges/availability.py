@@ -7,6 +7,7 @@ from seatrial.core.evidence.run import Run
 from seatrial.core.findings.expectations import may_be_dead, missed, too_long
 from seatrial.core.findings.hit import judge
 from seatrial.core.text import duration, one_line, quoted
+from seatrial.core.wire.lenient import table
 
 _BASIC_FIELDS = {"model", "messages", "temperature", "max_tokens", "max_completion_tokens"}
 
@@ -79,7 +80,7 @@ def chat_template_missing(x: Exchange, run: Run) -> str | None:
     if (
         (completions := x.control("completions"))
         and completions.status == 200
-        and x.request.body.keys() <= _BASIC_FIELDS
+        and table(x.request.body).keys() <= _BASIC_FIELDS
     ):
         return f"chat gets {x.problem}, while plain completions work"
     return x.problem if "template" in x.message.lower().replace("template_kwargs", "") else None
