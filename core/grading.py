@@ -18,7 +18,7 @@ from seatrial.core.text import duration
 from seatrial.core.wire.protocols import ADAPTERS
 
 BUSY_LAG_MS = 5
-_UNREACHED = {"unreachable", "certificate-untrusted"}
+_UNREACHED = {"unreachable", "certificate-untrusted", "rate-limited"}
 
 
 @dataclass

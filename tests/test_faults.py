@@ -75,6 +75,6 @@ def test_the_catalogue_of_reported_faults_is_covered():
         pytest.skip("the catalogue is kept outside the repository")
     listed = dict(re.findall(r"^- `([a-z0-9-]+)` \((fail|warn)", catalogue.read_text(), re.M))
 
-    assert len(listed) == 60
+    assert len(listed) == 61
     assert listed.keys() <= FAULTS.keys()
     assert {name: all_advice()[name].severity for name in listed} == listed

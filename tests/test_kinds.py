@@ -41,6 +41,13 @@ def stalling(frames, job):
         yield frame
 
 
+def text_after_finish(frames, job):
+    for frame in frames:
+        yield frame
+        if choice_of(frame).get("finish_reason"):
+            yield frame | {"choices": [{"index": 0, "delta": {"content": " "}}]}
+
+
 def arrays_quoted(answer, job):
     def requote(call):
         arguments = json.loads(call.arguments)
@@ -120,10 +127,7 @@ KINDS = {
         ("frames", lambda frames, job: each_call(frames, lambda c: c.update(index=c["index"] + 1))),
         "protocol-violation",
     ),
-    "an early finish reason": (
-        ("frames", lambda frames, job: (choice_of(f).update(finish_reason="stop") or f for f in frames)),
-        "protocol-violation",
-    ),
+    "text after the finish reason": (("frames", text_after_finish), "protocol-violation"),
     "another model answers": (plain(lambda reply: reply.update(model="other")), "protocol-violation"),
     "a constant prompt count": (
         ("output", lambda output, job: replace(output, prompt_tokens=3, cached_tokens=0)),

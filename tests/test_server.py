@@ -105,6 +105,12 @@ def test_the_parser_fits_the_markup_or_else_the_name(provider, model, reply, par
     )
 
 
+def test_smollm3_gets_the_reasoning_parser_that_works_in_streams():
+    server = Server(provider="vllm", model="SmolLM3-3B")
+
+    assert advise("think-tags-in-content", "seen", server, "<think>").flags == "--reasoning-parser qwen3"
+
+
 def test_an_unknown_server_gets_no_flag_as_fact():
     finding = advise("think-tags-in-content", "seen", Server(), "</think>")
 

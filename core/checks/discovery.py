@@ -116,6 +116,8 @@ def _dead_end(attempt: Attempt, run: Run) -> Hit | None:
         return Hit("unreachable", f"nothing answers at {address.origin}: {last.problem}", [last])
     if last.status is None:
         return Hit("unreachable", f"{address.origin} does not answer in HTTP: {last.problem}", [last])
+    if last.throttled and not run.profile.model:
+        return Hit("rate-limited", f"even the model list gets {last.problem}", [last])
     if last.status in (502, 503, 504):
         return Hit("unreachable", f"{address.origin} is not ready: {last.problem}", [last], blame="server")
     if 300 <= last.status < 400:

@@ -87,6 +87,7 @@ async def _probe_image(trial: Trial) -> None:
     x = await _show(trial, "second", question, Expect(words=[second]), pictures.solid(second))
     if has_word(x.text, first):
         await trial.control(x, "new-text", prompts.say(f"(ref {trial.code()}) {question}", pictures.solid(second)))
+    question = f"(ref {trial.code()}) What colours are these images? Answer in a few words."
     await _show(trial, "two", question, Expect(), pictures.solid(first), pictures.solid(second), stream=True)
 
 

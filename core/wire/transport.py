@@ -94,6 +94,9 @@ class Transport:
             raise WireError("connect", f"no answer in {self._connect_timeout:g} s") from None
         except (OSError, http.client.HTTPException) as error:
             raise WireError("connect", _reason(error)) from None
+        except asyncio.CancelledError:
+            connection.discard()
+            raise
         return connection, perf_counter() - began
 
     def _tunnel(self, proxy: httpx.URL) -> socket.socket:

@@ -35,6 +35,12 @@ def key_rejected(x: Exchange, run: Run) -> str | None:
     return x.problem if x.status in (401, 403) and _first_refusal(x, run) else None
 
 
+@judge("rate-limited")
+def rate_limited(x: Exchange, run: Run) -> str | None:
+    wait = f" (Retry-After: {one_line(x.headers['retry-after'], 40)})" if "retry-after" in x.headers else ""
+    return x.problem + wait if x.throttled and _first_refusal(x, run) else None
+
+
 @judge("redirected")
 def redirected(x: Exchange, run: Run) -> str | None:
     if x.status and 300 <= x.status < 400:
