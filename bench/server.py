@@ -50,6 +50,8 @@ class Connection(asyncio.Protocol):
         asyncio.get_running_loop().call_later(max(0, moment - perf_counter()), step)
 
     def send_head(self):
+        if self.transport.is_closing():
+            return
         self.transport.write(
             b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n"
         )

@@ -1,6 +1,7 @@
 """seatrial against its own targets."""
 
 import asyncio
+import os
 import threading
 import time
 from itertools import pairwise
@@ -94,7 +95,7 @@ def start_up(server, folder):
 
 
 def hosted_latency(server, folder):
-    async def run():
+    async def run(*options):
         delays = []
 
         async def far_away(request, handler):
@@ -103,13 +104,16 @@ def hosted_latency(server, folder):
                 await asyncio.sleep(1.5)
             return await handler(request)
 
-        app = application(Config())
-        app.middlewares.append(web.middleware(far_away))
+        app = application(Config(api_key="bench-key" if options else None))
+        app.middlewares.insert(0, web.middleware(far_away))
         async with listening(app) as port:
-            seconds = await asyncio.to_thread(timed, [*SEATRIAL, "run", f"127.0.0.1:{port}", "--metered"])
+            seconds = await asyncio.to_thread(timed, [*SEATRIAL, "run", f"127.0.0.1:{port}", "--metered", *options])
         return seconds / sum(delays)
 
-    yield "quick suite at 1.5 s a request, as a share of its requests in a row", asyncio.run(run()), 0.5, "", 2
+    os.environ["BENCH_KEY"] = "bench-key"
+    title = "quick suite at 1.5 s a request, against its requests in a row"
+    yield f"{title}, with a key", asyncio.run(run("--api-key-env", "BENCH_KEY")), 0.5, "×", 2
+    yield f"{title}, without", asyncio.run(run()), 0.5, "×", 2
 
 
 def long_stream(server, folder):

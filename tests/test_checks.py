@@ -277,3 +277,7 @@ async def test_each_run_asks_in_new_words_unless_it_is_seeded():
         ]
 
     assert answers[0] == answers[1] != answers[2]
+
+
+async def test_a_late_but_steady_stream_needs_no_control():
+    assert len(generations(await run_on(server={"ttft_ms": 2000, "itl_ms": 3}, checks="stream"))) == 1

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from statistics import median
 from typing import TYPE_CHECKING
 
 from seatrial.core.checks import prompts
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 _HELD_DELTAS = 6
 """Speculative decoding sends several tokens as one delta. Only a buffer sends this many deltas at once."""
 _SILENCE_MS = 30
+_AT_ONCE_MS = 0.4
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class _Clumps:
         times = x.reply.delta_times
         if len(times) < 2 * _HELD_DELTAS or not x.ok:
             return cls(0, 0)
+        if median(later - earlier for earlier, later in pairwise(times)) > _AT_ONCE_MS:
+            return cls(0, 0)  # a trickle, however fast and however late it began
         apart = max(0.5, 0.2 * (times[-1] - x.started) / len(times))
         starts = [0, *(i for i in range(1, len(times)) if times[i] - times[i - 1] > apart), len(times)]
         later = [(end - start, times[start] - times[start - 1]) for start, end in pairwise(starts[1:])]
