@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Awaitable
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from seatrial.core.checks import prompts
 from seatrial.core.checks.check import Check, Outcome, Stage, costs
@@ -28,19 +29,25 @@ _RULES = {
     "wrong-key": ("key-not-enforced", (ErrorCode.AUTH_FAILED,)),
     "no-key": ("key-not-enforced", (ErrorCode.AUTH_FAILED,)),
 }  # fmt: skip
+_WHAT = {
+    "unknown-model": "a made-up model name",
+    "bad-request": "a malformed request",
+    "wrong-key": "a request with a wrong key",
+    "no-key": "a request with no key",
+}
 
 
 async def probe(trial: Trial) -> None:
-    refusal = Expect(refusal="required")
+    def must_refuse(label: str, key: str | None = None, **changes: Any) -> Awaitable[Exchange]:
+        ask = replace(prompts.alive_ask(trial.code()), **changes)
+        return trial.ask(label, ask, Expect(refusal="required"), key=key, turn="now")  # a refusal takes no slot
+
     field = ADAPTERS[trial.profile.protocol].conversation_field
     malformed = {field: 7 if field == "input" else "not a list"}  # `input` may be a string
-    steps = [trial.ask("unknown-model", replace(prompts.alive_ask(trial.code()), model=trial.code()), refusal)]
-    for stream in trial.modes(False):
-        ask = replace(prompts.alive_ask(trial.code()), stream=stream, extra=malformed)
-        steps.append(trial.ask("bad-request", ask, refusal))
+    steps = [must_refuse("unknown-model", model=trial.code())]
+    steps += [must_refuse("bad-request", stream=stream, extra=malformed) for stream in trial.modes(False)]
     if trial.rig.endpoint.key:
-        steps.append(trial.ask("wrong-key", prompts.alive_ask(trial.code()), refusal, key=f"wrong-{trial.code()}"))
-        steps.append(trial.ask("no-key", prompts.alive_ask(trial.code()), refusal, key=""))
+        steps += [must_refuse("wrong-key", f"wrong-{trial.code()}"), must_refuse("no-key", "")]
     if "chat" not in trial.run.plan.checks:  # a server that refuses everything must not pass
         steps.insert(1, trial.ask("valid", prompts.alive_ask(trial.code())))
     await trial.together(*steps)
@@ -48,8 +55,7 @@ async def probe(trial: Trial) -> None:
 
 def _hit(x: Exchange) -> Hit | None:
     served, right = _RULES[x.label]
-    what = f"a request with {'no key' if x.label == 'no-key' else 'a ' + x.label.replace('-', ' ')}"
-    what = {"unknown-model": "a made-up model name", "bad-request": "a malformed request"}.get(x.label, what)
+    what = _WHAT[x.label]
     if x.ok:
         return Hit(served, f"{what} gets HTTP 200 and the reply {quoted(x.text, limit=40)}", [x])
     if x.status and 400 <= x.status < 500 and not x.throttled and x.error_code not in right:
