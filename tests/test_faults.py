@@ -12,7 +12,7 @@ from tests.support import KEY, ROOT, found, generations, run_on
 COMMON = [
     "tools-not-enabled", "tool-markup-in-content", "think-tags-in-content", "schema-ignored", "system-prompt-dropped",
     "stream-buffered", "usage-missing-or-wrong", "tool-result-dropped", "context-silently-truncated", "broken-utf8",
-    "stream-text-altered", "tool-args-broken-in-stream", "garbage-under-load", "requests-serialised",
+    "stream-cut", "stream-text-altered", "tool-args-broken-in-stream", "garbage-under-load", "requests-serialised",
 ]  # fmt: skip
 
 

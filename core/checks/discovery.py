@@ -142,7 +142,7 @@ def assess(attempt: Attempt, run: Run) -> Outcome:
         return Outcome(hits=[hit])
     server, listing = run.server, attempt.all("models")[-1]
     facts = {"count": len(server.models), **server.model_dump(include={"provider", "version", "context", "protocols"})}
-    outcome = Outcome(describe(server), facts)
+    outcome = Outcome(f"{describe(server)} · serves {', '.join(server.protocols)}", facts)
     unlisted = f"{listing.request.path} lists no model ({listing.problem})"
     if not server.model and all(page.status == 404 for page in attempt.all("models")):
         seen = f"there is no model list under {run.profile.address.public}, or under the usual paths"

@@ -25,7 +25,7 @@ async def buffered(chunks: AsyncIterator[bytes], job: Job) -> AsyncIterator[byte
 async def cut(chunks: AsyncIterator[bytes], job: Job) -> AsyncIterator[bytes]:
     sent = 0
     async for chunk in chunks:
-        if (sent := sent + 1) > 400 and (job.prompt.cap or 0) < 4000:
+        if (sent := sent + 1) > 80:
             return
         yield chunk
 
