@@ -24,7 +24,8 @@ def _cap(trial: Trial) -> int:
     room = min(_MOST_TOKENS, (trial.server.context or 2**20) - 256)
     rates = [x.tokens_per_second for x in trial.run.judged if x.check == "stream" and x.tokens_per_second]
     needed = max(256, int(max(rates, default=room) * _WANTED_SECONDS))
-    return needed if needed <= room and not trial.server.metered else min(room, needed, _USUAL_TOKENS)
+    worth_it = needed <= room and not (trial.server.metered or trial.server.simulated)
+    return needed if worth_it else min(room, needed, _USUAL_TOKENS)
 
 
 async def probe(trial: Trial) -> None:

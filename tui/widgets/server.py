@@ -93,7 +93,7 @@ class PlotsPane(Pane):
         )
         start = run.start.started.timestamp() if run else end
         clock = [
-            (f"{datetime.fromtimestamp(at):%H:%M:%S} (run {at - start:+.0f} s)", "dim") for at in (end - span, end)
+            (f"{datetime.fromtimestamp(at):%H:%M:%S} (run {round(at - start):+} s)", "dim") for at in (end - span, end)
         ]
         return [*rows, Row(spread_out([(" " * _MARGIN, ""), clock[0]], clock[1:], width))]
 

@@ -40,6 +40,10 @@ def round_up(ms: float) -> float:
     return next(step * unit for step in (1, 1.2, 1.6, 2, 3, 4, 5, 6, 8, 10) if step * unit >= ms)
 
 
+def _tick(ms: float) -> str:
+    return f"{ms / 1000:g} s" if ms >= 1000 else f"{ms:g} ms" if ms else "0"
+
+
 class Waterfall:
     def __init__(self, lanes: Sequence[Lane], width: int, height: int) -> None:
         self.lanes = lanes
@@ -65,8 +69,8 @@ class Waterfall:
         ticks = [0, 0.25, 0.5, 0.75] if self.cells >= 60 else [0, 0.5] if self.cells >= 26 else [0]
         scale = ""
         for share in ticks:
-            scale = scale.ljust(round(share * self.cells), "─") + f"┴{duration(share * self.span_ms) if share else 0}"
-        end = f"{duration(self.span_ms)}┘"
+            scale = scale.ljust(round(share * self.cells), "─") + f"┴{_tick(share * self.span_ms)}"
+        end = f"{_tick(self.span_ms)}┘"
         scale = scale.replace("┴", "└", 1).ljust(self.cells - len(end), "─") + end
         return [(((" " * self.margin + scale).ljust(self.column_width) * self.columns).rstrip(), "dim")]
 
