@@ -46,6 +46,7 @@ ENDINGS = {
     "SIGTERM": (lambda terminal: terminal.process.terminate(), 130),
     "kill -9": (lambda terminal: terminal.process.kill(), None),
     "a closed window": (close_window, None),
+    "a lost terminal, with no signal": (lambda terminal: os.close(terminal.master), None),
 }
 
 

@@ -1,6 +1,9 @@
 """Opens the dashboard, and cleans up after it however it ends."""
 
+import os
 import signal
+import threading
+import time
 from contextlib import suppress
 
 from seatrial.profiles.errors import InputError
@@ -18,14 +21,21 @@ def first_desk(opening: Opening | None) -> Desk:
     return desk
 
 
+def _end_with_the_terminal() -> None:
+    """Textual blocks for ever on a terminal that is gone. Each engine seals its bundle once its input closes."""
+    while os.isatty(1):
+        time.sleep(0.5)
+    os._exit(130)
+
+
 def launch(opening: Opening | None) -> Leaving:
     desk = first_desk(opening)  # the engine starts while Textual is still being imported
     from seatrial.tui.app import Dashboard
 
     app = Dashboard(desk, opening)
-    for name in ("SIGTERM", "SIGHUP", "SIGINT"):
-        with suppress(AttributeError):
-            signal.signal(getattr(signal, name), lambda number, frame: app.leave_soon())
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda number, frame: app.leave_soon())
+    threading.Thread(target=_end_with_the_terminal, daemon=True).start()
     try:
         app.run()
     finally:

@@ -14,6 +14,7 @@ from seatrial.core.evidence.records import Expect
 from seatrial.core.evidence.run import Attempt, Run
 from seatrial.core.findings.expectations import met, missed, shown
 from seatrial.core.findings.hit import Hit
+from seatrial.core.findings.markup import shows_thinking
 from seatrial.core.text import counted, quoted
 from seatrial.core.wire import lenient
 from seatrial.core.wire.ask import Ask, user
@@ -112,11 +113,13 @@ def _assess_parallel(attempt: Attempt, run: Run) -> Outcome:
 
 async def _probe_choice(trial: Trial) -> None:
     may_refuse = Expect(refusal="allowed")
+    # Under `required`, llama.cpp writes prose up to the cap, so give headroom only to a model that needs it.
+    cap = None if any(map(shows_thinking, trial.run.judged)) else 96
     for stream in trial.modes(False):
         for label, choice in (("named", GET_ORDER.name), ("required", "required")):
             # Small talk, which no model would answer with a call of its own accord.
             ask = replace(prompts.say(f"Say hello. (ref {trial.code()})", stream=stream), tools=[GET_TIME, GET_ORDER])
-            x = await trial.ask(label, replace(ask, tool_choice=choice), may_refuse)
+            x = await trial.ask(label, replace(ask, tool_choice=choice, cap=cap), may_refuse)
             if not (x.calls or any(other.calls for other in trial.run.judged)) and trial.first_time("can it call"):
                 await examine(trial, "auto", prompts.quiet(prompts.order_call(trial.code())))
     if trial.thorough:
