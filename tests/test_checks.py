@@ -281,3 +281,11 @@ async def test_each_run_asks_in_new_words_unless_it_is_seeded():
 
 async def test_a_late_but_steady_stream_needs_no_control():
     assert len(generations(await run_on(server={"ttft_ms": 2000, "itl_ms": 3}, checks="stream"))) == 1
+
+
+async def test_an_ignored_switch_fails_where_the_profile_relies_on_it():
+    evidence = await run_on("thinking-switch-ignored", checks="thinking", thinking="off")
+
+    assert [(finding.id, finding.severity) for finding in evidence.report.findings] == [
+        ("thinking-switch-ignored", "fail")
+    ]

@@ -14,7 +14,7 @@ from seatrial.core.engine.job import make_job
 from seatrial.profiles import edit, store
 from seatrial.sim.model import Answer
 from seatrial.tui.app import Dashboard
-from seatrial.tui.desk import LiveDesk
+from seatrial.tui.desk import LiveDesk, ReplayDesk
 from seatrial.tui.launch import first_desk
 from seatrial.tui.lines import Tail
 from seatrial.tui.opening import Opening
@@ -337,11 +337,7 @@ def test_a_growing_text_wraps_as_the_whole_text_would():
 )
 def test_look(snap_compare, size, keys):
     opening = Opening("replay", evidence=seatrial.load(FIXTURES / "format-1/bundle.zip"))
+    desk = ReplayDesk(opening.evidence, from_start=False)
+    desk.playback.step()  # before the first frame, so that no pane has scrolled after a check in passing
 
-    async def at_the_end(pilot):
-        await pilot.press("space", "end")
-        await eventually(lambda: pilot.app.desk.run.end)
-        await pilot.press(*keys)
-        await pilot.pause(0.3)
-
-    assert snap_compare(Dashboard(first_desk(opening), opening), terminal_size=size, run_before=at_the_end)
+    assert snap_compare(Dashboard(desk, opening), terminal_size=size, press=keys)
