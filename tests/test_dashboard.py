@@ -265,7 +265,11 @@ async def test_past_runs_are_filtered_compared_exported_opened_and_deleted(tmp_p
     broken = await run_on("schema-ignored", checks="json")
     await run_on(checks="json")
     async with dashboard() as ui:
-        await ui.press("4", "d")
+        await ui.press("4", "space")
+        await ui.sees("1 marked")
+        await ui.press("space")
+        assert "marked" not in ui.screen
+        await ui.press("d")
         await ui.sees("fixed", "The JSON schema is ignored")
         await ui.press("escape", "slash", *"fail", "enter", "e")
         await ui.pilot.click("Button")

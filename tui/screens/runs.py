@@ -27,7 +27,6 @@ class RunsPane(Pane):
     def __init__(self) -> None:
         super().__init__("runs")
         self.runs: dict[str, history.PastRun] = {}
-        self.marked: list[str] = []
         self.wanted = ""
 
     def titles(self) -> tuple[str, str]:
@@ -111,10 +110,7 @@ class RunsView(View):
 
     def action_mark(self) -> None:
         if key := self.past.selected:
-            self.past.marked = [other for other in self.past.marked if other != key] + [key] * (
-                key not in self.past.marked
-            )
-            self.past.redraw()
+            self.past.toggle_mark(key)
 
     def action_compare(self) -> None:
         keys, selected = self.past.keys(), self.past.selected

@@ -124,10 +124,7 @@ class TargetsView(View):
 
     def action_mark(self) -> None:
         if (name := self.targets.selected) and name != DEMO:
-            self.targets.marked = [other for other in self.targets.marked if other != name] + [name] * (
-                name not in self.targets.marked
-            )
-            self.targets.redraw()
+            self.targets.toggle_mark(name)
 
     def action_matrix(self) -> None:
         from seatrial.core.engine.job import make_job

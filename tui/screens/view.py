@@ -2,36 +2,26 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, ClassVar, cast
+from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
 from textual.widgets import Footer
 
-from seatrial.tui.desk import Desk, LiveDesk
+from seatrial.tui.desk import LiveDesk
+from seatrial.tui.member import Member
 from seatrial.tui.widgets.banner import Banner
 from seatrial.tui.widgets.pane import Pane
 
-if TYPE_CHECKING:
-    from seatrial.tui.app import Dashboard
 
-
-class View(Screen[None]):
+class View(Member, Screen[None]):
     HORIZONTAL_BREAKPOINTS: ClassVar = [(0, "-narrow"), (120, "-wide")]  # type: ignore[misc]
     VERTICAL_BREAKPOINTS: ClassVar = [(0, "-short"), (34, "-tall")]  # type: ignore[misc]
     ALLOW_IN_MAXIMIZED_VIEW: ClassVar = "Banner, Footer"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("z", "zoom", "Zoom the pane, or put it back", show=False, id="zoom")
     ]
-
-    @property
-    def dashboard(self) -> Dashboard:
-        return cast("Dashboard", self.app)
-
-    @property
-    def desk(self) -> Desk:
-        return self.dashboard.desk
 
     @property
     def live(self) -> LiveDesk | None:

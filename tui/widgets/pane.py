@@ -6,7 +6,7 @@ Text never passes through markup, and every span is made printable here, on its 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, cast
+from typing import ClassVar
 
 from rich.segment import Segment
 from textual import events
@@ -20,11 +20,8 @@ from textual.widget import Widget
 from seatrial.core.layout import Line
 from seatrial.core.text import printable
 from seatrial.tui.lines import clipped, wrapped
+from seatrial.tui.member import Member
 from seatrial.tui.themes import style_of
-
-if TYPE_CHECKING:
-    from seatrial.tui.app import Dashboard
-    from seatrial.tui.desk import Desk
 
 
 @dataclass(frozen=True)
@@ -48,7 +45,7 @@ def hint(text: str, width: int) -> list[Row]:
     return rows_of([[(text, "dim")]], width, indent=0)
 
 
-class Pane(Widget, can_focus=True):
+class Pane(Member, Widget, can_focus=True):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up,k", "move(-1)", "Up", show=False),
         Binding("down,j", "move(1)", "Down", show=False),
@@ -71,20 +68,13 @@ class Pane(Widget, can_focus=True):
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id=id)
         self.selected: str | None = None
+        self.marked: list[str] = []
         self.pinned_to_end = False
         self._rows: list[Row] = []
         self._painted: list[tuple[Line, bool]] = []
         self._top = 0
         self._titles = ("", "")
         self._revealed: str | None = None
-
-    @property
-    def dashboard(self) -> Dashboard:
-        return cast("Dashboard", self.app)
-
-    @property
-    def desk(self) -> Desk:
-        return self.dashboard.desk
 
     def rows(self, width: int, height: int) -> list[Row]:
         raise NotImplementedError
@@ -140,6 +130,13 @@ class Pane(Widget, can_focus=True):
         self.selected = key
         self.redraw()
         self.post_message(self.Moved(self))
+
+    def toggle_mark(self, key: str) -> None:
+        if key in self.marked:
+            self.marked.remove(key)
+        else:
+            self.marked.append(key)
+        self.redraw()
 
     def scroll_rows(self, rows: int) -> None:
         self._top += rows

@@ -36,7 +36,6 @@ class TargetsPane(Pane):
     def __init__(self, id: str) -> None:
         super().__init__(id)
         self.servers: dict[str, Server] | None = None
-        self.marked: list[str] = []
         self.wanted = ""
         self._profiles: dict[str, tuple[bool, str, str]] = {}
 
