@@ -19,13 +19,13 @@ LEAVES_FULL_SCREEN = b"\x1b[?1049l"
 
 class Terminal:
     def __init__(self, *arguments, command=COMMAND, **environment):
+        # The slave stays open, as a shell would keep it: with no holder, reading the master fails.
         self.master, slave = pty.openpty()
         environment = os.environ | {"TERM": "xterm-256color", "COLUMNS": "120", "LINES": "40"} | environment
         self.process = subprocess.Popen(
             [*command, *arguments], stdin=slave, stdout=slave, stderr=slave, env=environment
         )
         self.output = b""
-        os.close(slave)
 
     def read_until(self, text):
         deadline = time.monotonic() + 60
