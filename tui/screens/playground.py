@@ -68,9 +68,9 @@ class PlaygroundView(View):
 
     def on_input_submitted(self, submitted: Input.Submitted) -> None:
         if not (self._job and submitted.value.strip()):
-            return None
-        if any(pane.side and pane.side.busy for pane in (self.left, self.right)):
-            return self.dashboard.tell("Wait for the reply, or cancel it with esc.")
+            return
+        if self._flowing():
+            self.dashboard.tell("It is sent when this reply ends; esc cancels the reply.")
         if not self.left.side:
             self._seat(self.left, self._job)
         self._last = self._turn.model_copy(update={"text": submitted.value})
@@ -87,8 +87,11 @@ class PlaygroundView(View):
         if isinstance(pane := chosen.pane, ConversationPane) and pane.side and pane.exchanges():
             open_exchange(self.dashboard, pane.side, pane.exchanges()[-1].id)
 
+    def _flowing(self) -> list[LiveDesk]:
+        return [pane.side for pane in (self.left, self.right) if pane.side and pane.side.run and pane.side.run.open]
+
     def action_cancel(self) -> None:
-        flowing = [pane.side for pane in (self.left, self.right) if pane.side and pane.side.run and pane.side.run.open]
+        flowing = self._flowing()
         for side in flowing:
             side.send("cancel")
         if not flowing:
