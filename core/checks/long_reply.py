@@ -19,17 +19,21 @@ _MOST_TOKENS = 16_000
 _USUAL_TOKENS = 2500
 
 
-def _cap(trial: Trial) -> int:
+async def _tokens_per_second(trial: Trial) -> float | None:
+    streamed = trial.run.attempts["stream"].one("story") if "stream" in trial.run.attempts else None
+    return (streamed or await trial.ask("pace", prompts.endless_story(trial.code(), 32))).tokens_per_second
+
+
+async def _cap(trial: Trial) -> int:
     """Enough to outlast that, where a reply can. Where none can, a longer one would only cost more."""
     room = min(_MOST_TOKENS, (trial.server.context or 2**20) - 256)
-    rates = [x.tokens_per_second for x in trial.run.judged if x.check == "stream" and x.tokens_per_second]
-    needed = max(256, int(max(rates, default=room) * _WANTED_SECONDS))
+    needed = max(256, int((await _tokens_per_second(trial) or room) * _WANTED_SECONDS))
     worth_it = needed <= room and not (trial.server.metered or trial.server.simulated)
     return needed if worth_it else min(room, needed, _USUAL_TOKENS)
 
 
 async def probe(trial: Trial) -> None:
-    cap = _cap(trial)
+    cap = await _cap(trial)
 
     async def plain() -> None:
         x = await trial.ask("plain", prompts.endless_story(trial.code(), cap, stream=False), Expect(cut=True))
@@ -43,7 +47,7 @@ async def probe(trial: Trial) -> None:
 
 
 def assess(attempt: Attempt, run: Run) -> Outcome:
-    lasted = {x.label: x.total_ms or 0 for x in attempt.all() if x.ok}
+    lasted = {x.label: x.total_ms or 0 for x in attempt.all() if x.ok and x.label != "pace"}
     outcome = Outcome(
         " · ".join(f"{label} lasted {duration(ms)}" for label, ms in sorted(lasted.items())), {"total_ms": lasted}
     )
