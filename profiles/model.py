@@ -67,6 +67,7 @@ class Section(BaseModel):
 
 class Switch(Section):
     on: Json = {}
+    on_instead: Json = {}
     off: Json = {}
 
 
@@ -80,7 +81,8 @@ class Dialect(Section):
     )
     temperature: bool = Field(True, description="Whether `temperature: 0` may be sent.")
     switch: dict[Protocol, Switch] = Field(
-        {}, description="Per protocol, the body fields that turn thinking `on` and `off`."
+        {},
+        description="Per protocol, the body fields for thinking `on` and `off`, and `on_instead` if `on` is refused.",
     )
     send_reasoning: bool = Field(True, description="Whether a tool turn sends the model's reasoning back.")
     running_count: Json = Field({}, description="Body fields that add a token count to each chat chunk.")

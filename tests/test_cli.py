@@ -112,20 +112,16 @@ def test_a_run_that_is_ended_opens_as_incomplete(tmp_path, ending, status):
     assert any(x.answer.startswith("The") for x in report.exchanges)
 
 
-def test_a_full_disk_stops_the_run_and_keeps_what_was_written(simulator):
-    result = cli(
-        "run",
-        simulator,
-        "--out",
-        "bundle",
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (60_000, 60_000)),
-    )
+def test_a_full_disk_stops_the_run_and_keeps_what_was_written(simulator, monkeypatch):
+    def small_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (60_000, 60_000))
 
-    assert (result.returncode, "Cannot write to bundle" in result.stderr, "Traceback" in result.stderr) == (
-        3,
-        True,
-        False,
-    )
+    monkeypatch.delenv("COVERAGE_PROCESS_CONFIG", raising=False)  # its data would not fit either
+    result = cli("run", simulator, "--out", "bundle", preexec_fn=small_disk)
+
+    assert result.returncode == 3
+    assert "Cannot write to bundle" in result.stderr
+    assert "Traceback" not in result.stderr
     assert seatrial.load("bundle").report.verdict == "incomplete"
 
 

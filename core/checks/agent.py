@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from seatrial.core.agent import dataset, scoring
@@ -57,8 +56,7 @@ async def _loop(trial: Trial, label: str, sandbox: Sandbox, progress: Progress) 
             return "AGENT_TOKEN_BUDGET"
         if not x.calls:
             return "completed"
-        turn = x.reply.message
-        talk.append(turn if trial.rig.composer.dialect.send_reasoning else replace(turn, reasoning=()))
+        talk.append(trial.rig.composer.as_history(x.reply.message))
         for call in x.calls:
             result = sandbox.run(call)
             talk.append(Message("tool", result.text, answers=call))

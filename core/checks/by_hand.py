@@ -64,7 +64,8 @@ def playground(turn: Turn) -> Check:
                 await follow_up(trial, x, ask)
             if not x.ok:
                 return
-            talk += [x.reply.message, *(Message("tool", sandbox.run(call).text, answers=call) for call in x.calls)]
+            talk.append(trial.rig.composer.as_history(x.reply.message))
+            talk += [Message("tool", sandbox.run(call).text, answers=call) for call in x.calls]
             if not x.calls:
                 break
         conversation[:] = talk

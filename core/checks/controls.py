@@ -10,7 +10,7 @@ from seatrial.core.checks import prompts
 from seatrial.core.checks.prompts import Probe
 from seatrial.core.evidence.exchange import Exchange
 from seatrial.core.evidence.records import Expect
-from seatrial.core.findings.expectations import CODE, met, miss, missed, too_long
+from seatrial.core.findings.expectations import CODE, mentions_thinking, met, miss, missed, too_long
 from seatrial.core.findings.judges.content import LONG_PROMPT_WORDS, damaged_at
 from seatrial.core.findings.judges.tools import malformed, tools_silently_dropped
 from seatrial.core.findings.markup import think_tag, tool_markup
@@ -44,7 +44,7 @@ async def follow_up(trial: Trial, x: Exchange, ask: Ask) -> None:
         return  # the text itself names the cause
     match found.kind:
         case "refused" if ask.tools and not x.intent.has_tool_result and not too_long(x):
-            await _without_tools(trial, x, ask)
+            await _explain_refused_tools(trial, x, ask)
         case "cut":
             await trial.control(x, "again", ask)
         case "starved":
@@ -53,6 +53,13 @@ async def follow_up(trial: Trial, x: Exchange, ask: Ask) -> None:
             await _isolate(trial, x, ask)
         case "no-call" | "calls" | "schema" | "text":
             await _explain_wrong_answer(trial, x, ask)
+
+
+async def _explain_refused_tools(trial: Trial, x: Exchange, ask: Ask) -> None:
+    if x.intent.thinking != "off" and mentions_thinking(x):
+        await trial.control(x, "no-thinking", replace(ask, thinking="off"), Expect())
+    if not met(x.control("no-thinking")):
+        await _without_tools(trial, x, ask)
 
 
 async def _explain_wrong_answer(trial: Trial, x: Exchange, ask: Ask) -> None:

@@ -85,7 +85,7 @@ async def _identify(trial: Trial, base: str, listing: Exchange | None) -> Server
     if provider == "ollama" and model:
         shown = await trial.page("sign", f"{root}/api/show", {"model": model}, seconds=_SIGN_SECONDS)
         bodies["/api/show"] = shown.body
-    gateway = provider == "litellm" or (provider == "ollama" and (model or "").endswith("cloud"))
+    gateway = identity.forwards_for_money(provider, model or "", bodies)
     weights = entry.get("root")
     return Server(
         base=base,

@@ -22,6 +22,8 @@ from seatrial.profiles.model import ThinkingMode
 if TYPE_CHECKING:
     from seatrial.core.engine.trial import Trial
 
+_PUZZLE = "How many whole numbers below 500 are divisible by 6 or by 10, but not by 4? Give only the count."
+
 
 def _sum(trial: Trial, mode: ThinkingMode, stream: bool) -> tuple[Ask, Expect]:
     left, right = trial.random.randrange(2, 6), trial.random.randrange(2, 5)  # a harder sum only buys longer reasoning
@@ -35,6 +37,11 @@ async def probe(trial: Trial) -> None:
         return trial.together(*(examine(trial, mode, _sum(trial, mode, stream)) for stream in (True, False)))
 
     replies = await both_ways("on")
+    if trial.server.metered and all(x.ok and x.intent.thinking == "on" and not shows_thinking(x) for x in replies):
+        # A hosted model may decide for itself that a sum needs no thought.
+        replies.append(
+            await trial.ask("on", Ask([user(f"I am {trial.code()}. {_PUZZLE}")], stream=True, thinking="on"))
+        )
     if not trial.profile.thinking.always and (trial.rig.composer.may_reason or any(map(shows_thinking, replies))):
         replies += await both_ways("off")
     streamed, plain = replies[:2]
@@ -80,6 +87,8 @@ def assess(attempt: Attempt, run: Run) -> Outcome:
         outcome.hits = [Hit("thinking-switch-ignored", seen, defiant[:1], "fail" if declared else None)]
     elif not thinkers and any(map(shows_thinking, run.judged)):
         outcome.summary, outcome.status = "the model reasons elsewhere, but did not on this sum", "inconclusive"
+    elif not thinkers and any(x.intent.thinking != "on" for x in on):
+        outcome.summary, outcome.status = "the server refuses the switch that turns thinking on", "unsupported"
     elif not thinkers:
         outcome.summary, outcome.status = "the model does not reason, even with thinking on", "unsupported"
     return outcome

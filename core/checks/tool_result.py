@@ -40,18 +40,17 @@ async def probe(trial: Trial) -> None:
 async def _return_result(trial: Trial, first: Ask, call: Exchange) -> bool:
     code, whole = trial.code(), call.reply.message
     result = json.dumps({"log": padding(trial), "tracking_code": code})
-    usual, other = whole, replace(whole, reasoning=())
-    if not trial.rig.composer.dialect.send_reasoning:
-        usual, other = other, usual
+    usual, bare = trial.rig.composer.as_history(whole), replace(whole, reasoning=())
+    other = bare if usual.reasoning else whole
     other_label = "with-reasoning" if other.reasoning else "no-reasoning"
 
     ask = _answered(first, usual, result)
     x = await trial.ask("result", ask, Expect(words=[code]))
     if x.refused:
         if not (whole.reasoning and (await trial.control(x, other_label, _answered(first, other, result))).ok):
-            await trial.control(x, "text-beside-call", _answered(first, replace(usual, text="Calling."), result))
-            calls = [replace(made, id=f"call{place:05}") for place, made in enumerate(usual.calls)]
-            await trial.control(x, "short-id", _answered(first, replace(usual, calls=calls), result))
+            await trial.control(x, "text-beside-call", _answered(first, replace(bare, text="Calling."), result))
+            calls = [replace(made, id=f"call{place:05}") for place, made in enumerate(bare.calls)]
+            await trial.control(x, "short-id", _answered(first, replace(bare, calls=calls), result))
     elif missed(x, "text"):
         await trial.control(x, "without", _answered(first, usual, "{}"), Expect())
     else:
@@ -83,11 +82,9 @@ def _hit(x: Exchange, run: Run) -> Hit | None:
         }
         trigger = next((words for label, words in triggers.items() if _served(x, label)), "")
         return Hit("tool-history-rejected", f"the server's own call, with a result, gets {x.problem}{trigger}", [x])
-    return (
-        Hit("tool-result-dropped", f"a result was sent, but {seen_dropped}", [x])
-        if (seen_dropped := dropped(x))
-        else None
-    )
+    if evidence := dropped(x):
+        return Hit("tool-result-dropped", f"a result was sent, but {evidence}", [x])
+    return None
 
 
 def assess(attempt: Attempt, run: Run) -> Outcome:

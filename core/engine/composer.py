@@ -3,17 +3,18 @@
 import hashlib
 import json
 import re
+from collections.abc import Callable
 from dataclasses import replace
 
 from seatrial.core.evidence.exchange import Exchange
 from seatrial.core.evidence.records import Expect, Intent, MediaFact
 from seatrial.core.evidence.run import Run
-from seatrial.core.findings.expectations import CODE, too_long
+from seatrial.core.findings.expectations import CODE, mentions_thinking, too_long
 from seatrial.core.findings.markup import shows_thinking
-from seatrial.core.wire.ask import Ask, Media
+from seatrial.core.wire.ask import Ask, Media, Message
 from seatrial.core.wire.protocols import ADAPTERS
 from seatrial.profiles import store
-from seatrial.profiles.model import Dialect, Json, Profile, ThinkingMode, merged
+from seatrial.profiles.model import Dialect, Json, Profile, Switch, ThinkingMode, merged
 
 _UNKNOWN_FIELD = re.compile(r"unsupported|not supported|deprecated|unknown|unrecognized|not permitted|instead", re.I)
 _SMALLEST_CAP = 64
@@ -27,6 +28,7 @@ class Composer:
         """Dialect fields that the server has refused its way to."""
         self._dialects: dict[str, Dialect] = {}
         self._refused: set[str] = set()
+        self._on_instead = False
         self._ceiling: int | None = None
 
     @property
@@ -46,7 +48,7 @@ class Composer:
     def compose(self, ask: Ask, expect: Expect) -> tuple[Json, Intent]:
         mode, cap = self._mode(ask), self._cap(ask)
         body = self._adapter.encode(replace(ask, model=ask.model or self._run.server.model, cap=cap), self.dialect)
-        for fields in (self._profile.body, self._extensions(ask), self._thinking_fields(ask, mode), ask.extra):
+        for fields in (self._profile.body, self._extensions(ask), self._thinking_fields(mode), ask.extra):
             body = merged(body, fields)
         if "stream_options" in self._refused:
             body.pop("stream_options", None)
@@ -91,9 +93,21 @@ class Composer:
         self._learnt |= {name: {} for name in extensions}
         if named("stream_options") and "continuous_usage_stats" not in body.get("stream_options", {}):
             self._refused.add("stream_options")
-        mode = refused.intent.thinking
-        ours = mode not in ("default", self._profile.thinking.mode) and not refused.intent.has_tool_result
-        if ours and (any(map(named, _keys(self._switch(mode)))) or re.search("think|reasoning", message)):
+        if not refused.intent.has_tool_result:
+            self._learn_switch(refused, named)
+
+    def as_history(self, turn: Message) -> Message:
+        """An assistant turn as this server wants it back."""
+        return turn if self.dialect.send_reasoning else replace(turn, reasoning=())
+
+    def _learn_switch(self, refused: Exchange, named: Callable[[str], bool]) -> None:
+        mode, body, switch = refused.intent.thinking, refused.request.body, self._switch
+        fields = self._switch_fields(mode)
+        if not (fields and (any(map(named, _keys(fields))) or mentions_thinking(refused))):
+            return
+        if mode == "on" and switch.on_instead and body == merged(body, self._with_effort(switch.on)):
+            self._on_instead = True
+        elif mode != self._profile.thinking.mode:
             self._refused.add(mode)
 
     def _mode(self, ask: Ask) -> ThinkingMode:
@@ -114,14 +128,22 @@ class Composer:
                 cap = min(cap, max(_SMALLEST_CAP, context - int(1.25 * ask.prompt_estimate) - 256))
         return min(cap, self._ceiling or cap)
 
-    def _switch(self, mode: ThinkingMode) -> Json:
-        switch = self.dialect.switch.get(self._profile.protocol, self._adapter.switch)
-        return {"on": switch.on, "off": switch.off, "default": {}}[mode]
+    @property
+    def _switch(self) -> Switch:
+        return self.dialect.switch.get(self._profile.protocol, self._adapter.switch)
 
-    def _thinking_fields(self, ask: Ask, mode: ThinkingMode) -> Json:
-        own = self._profile.thinking
-        fields = merged({"chat_template_kwargs": own.template_args} if own.template_args else {}, self._switch(mode))
-        return merged(fields, self._adapter.effort(own.effort)) if own.effort and mode != "off" else fields
+    def _switch_fields(self, mode: ThinkingMode) -> Json:
+        on = self._switch.on_instead if self._on_instead else self._switch.on
+        return {"on": on, "off": self._switch.off, "default": {}}[mode]
+
+    def _with_effort(self, fields: Json) -> Json:
+        effort = self._profile.thinking.effort
+        return merged(fields, self._adapter.effort(effort)) if effort else fields
+
+    def _thinking_fields(self, mode: ThinkingMode) -> Json:
+        template_args = self._profile.thinking.template_args
+        fields = merged({"chat_template_kwargs": template_args} if template_args else {}, self._switch_fields(mode))
+        return fields if mode == "off" else self._with_effort(fields)
 
     def _extensions(self, ask: Ask) -> Json:
         if self._profile.protocol != "chat":

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from seatrial.core.checks.prompts import alive_ask, new_code
 from seatrial.core.engine.allowance import Allowance, Capped
+from seatrial.core.engine.backoff import wait_before_retry
 from seatrial.core.engine.client import Client, How
 from seatrial.core.engine.composer import Composer
 from seatrial.core.engine.endpoint import Endpoint
@@ -25,8 +26,6 @@ from seatrial.profiles.model import Json, Profile
 T = TypeVar("T")
 
 _MOST_TRIES = 6
-_MOST_WAITS = 3
-_LONGEST_WAIT_SECONDS = 5
 _ALIVE_SECONDS = 60
 
 
@@ -158,7 +157,7 @@ class Trial:
             how = replace(how, gate=None)
             if not how.retry or tries == _MOST_TRIES:
                 break
-            if exchange.throttled and waits < _MOST_WAITS and (wait := self._wait_for(exchange, waits)) is not None:
+            if exchange.throttled and (wait := wait_before_retry(exchange.headers, waits, self.profile.timeout)):
                 waits += 1
                 self._supersede(exchange, f"HTTP {exchange.status}: sent again after {wait:.1f} s")
                 await asyncio.sleep(wait)
@@ -200,14 +199,6 @@ class Trial:
             return False  # the recorded body lacks the file, so it cannot be compared
         body, _ = self.rig.composer.compose(ask, refused.expect)
         return bool(self.rig.endpoint.redactor.value(body) != refused.request.body)
-
-    def _wait_for(self, throttled: Exchange, waits: int) -> float | None:
-        """None if the server asks for longer than a person would wait."""
-        asked = throttled.headers.get("retry-after", "")
-        if asked and not asked.replace(".", "", 1).isdecimal():
-            return None
-        wait = float(asked or 0.2 * 2**waits) * (1 + random.random() / 4)  # lanes must not all return at once
-        return wait if wait * _MOST_WAITS <= (self.profile.timeout or _LONGEST_WAIT_SECONDS * _MOST_WAITS) else None
 
     def _supersede(self, exchange: Exchange, reason: str) -> None:
         self.rig.recorder.add(records.Superseded(t=self.rig.recorder.now, id=exchange.id, reason=reason))

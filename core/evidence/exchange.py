@@ -22,6 +22,11 @@ SOURCE_NAMES: dict[TokenSource, str] = {
     "estimate": "an estimate from deltas",
     "none": "not counted",
 }
+_BUSY = re.compile("queue|busy|overload|capacity", re.I)
+_NO_CREDIT = re.compile(
+    "insufficient.(balance|credit|funds|quota)|credit balance|exceeded your current quota|budget has been exceeded",
+    re.I,
+)
 
 
 @dataclass(frozen=True)
@@ -169,13 +174,23 @@ class Exchange:
 
     @property
     def refused(self) -> bool:
-        """Turned down for what it asked, not for load or the key."""
-        return self.status is not None and self.status >= 400 and self.status not in (401, 403, 408, 429, 502, 503, 504)
+        """Turned down for what it asked, not for load, the key or the bill."""
+        status = self.status or 0
+        return status >= 400 and status not in (401, 402, 403, 408, 429, 502, 503, 504, 529) and not self.unpaid
 
     @property
     def throttled(self) -> bool:
-        queue_full = self.status == 503 and bool(re.search("queue|busy|overload|capacity", self.body[:500], re.I))
-        return self.status in (429, 529) or queue_full
+        if self.status == 200:  # Anthropic sheds load after it has sent the headers
+            return "overloaded" in (self.reply.error or "").lower()
+        queue_full = self.status == 503 and bool(_BUSY.search(self.body[:500]))
+        return (self.status in (402, 429, 529) and not self.unpaid) or queue_full
+
+    @property
+    def unpaid(self) -> bool:
+        """A 402 that names a wait is only a limit on spending at once."""
+        if self.status == 402:
+            return "retry-after" not in self.headers
+        return self.status in (400, 403, 429) and bool(_NO_CREDIT.search(self.body[:1000]))
 
     @property
     def message(self) -> str:

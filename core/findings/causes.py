@@ -67,11 +67,11 @@ class Causes:
                 self._spoil(x.check, cause)
             elif found.kind == "throttled":
                 self.doubts[x.check] = f"the server is limiting the rate: {found.detail}"
-            elif x.label in excused and (x.ok or too_long(x)):
+            elif x.label in excused and ((x.ok and found.kind != "broke") or too_long(x)):
                 continue
             elif found.kind == "refused" and too_long(x):
                 self.doubts[x.check] = f"the prompt does not fit the server's context: {found.detail}"
-            elif not x.ok:
+            elif not x.ok or found.kind == "broke":
                 self._keep(Hit("request-failed", f"{x.check} ({x.label}): {found.detail}", [x]))
             elif found.kind == "garbled":
                 self._keep(Hit("garbled-reply", found.detail, [x]))

@@ -51,6 +51,15 @@ def too_long(exchange: Exchange) -> bool:
     return exchange.status == 413 or (not exchange.ok and bool(_TOO_LONG.search(exchange.message[:2000])))
 
 
+def ran_out(exchange: Exchange) -> bool:
+    """Where other servers cut a plain reply at its cap, OpenAI's reasoning models may answer 400."""
+    return exchange.status == 400 and "output limit was reached" in exchange.message
+
+
+def mentions_thinking(refused: Exchange) -> bool:
+    return bool(re.search("think|reasoning", refused.message, re.I))
+
+
 def may_be_dead(exchange: Exchange) -> bool:
     """A dead server would fail this way. A live one might too."""
     if exchange.ok or exchange.cancelled or exchange.throttled:
@@ -124,6 +133,8 @@ def missed(exchange: Exchange | None, *kinds: Kind) -> bool:
 def _failure(x: Exchange) -> Miss | None:
     if x.throttled:
         return Miss("throttled", x.problem)
+    if ran_out(x):
+        return _starved(x) if x.intent.own_settings or _content_miss(x) else None
     if x.expect.refusal and (x.refused or (x.expect.refusal == "required" and x.status in (401, 403))):
         return None
     if x.refused:
@@ -136,8 +147,14 @@ def _reply_miss(x: Exchange) -> Miss | None:
     if monotonous(x.text or x.reasoning) or (found and not x.calls and garbled(x.text or x.reasoning)):
         return Miss("garbled", f"the reply is noise: {quoted(x.text or x.reasoning, limit=60)}")
     if (found or x.intent.own_settings) and x.finish == "length" and x.reasoned and not (x.text.strip() or x.calls):
-        return Miss("starved", f"all {x.intent.cap:,} tokens went to reasoning, and no answer came")
+        return _starved(x)
+    if found and x.finish in ("abort", "error"):
+        return Miss("broke", f"the server broke the reply off, with the finish reason `{x.finish}`")
     return found
+
+
+def _starved(x: Exchange) -> Miss:
+    return Miss("starved", f"all {x.intent.cap:,} tokens went to reasoning, and no answer came")
 
 
 def _content_miss(x: Exchange) -> Miss | None:

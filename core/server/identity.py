@@ -52,6 +52,12 @@ def provider_by_signs(bodies: Mapping[str, str]) -> Provider | None:
     return "lmstudio" if "max_context_length" in bodies.get(_SIGNS["lmstudio"], "") else None
 
 
+def forwards_for_money(provider: Provider | None, model: str, bodies: Mapping[str, str]) -> bool:
+    """A gateway, or an Ollama model that runs on another host, whatever it was copied as."""
+    remote = model.endswith("cloud") or bool(table(parse(bodies.get("/api/show", ""))).get("remote_host"))
+    return provider == "litellm" or (provider == "ollama" and remote)
+
+
 def version_in(bodies: Mapping[str, str]) -> str | None:
     fields = [table(parse(body)) for body in bodies.values()]
     return next(filter(None, (string(f.get("version") or f.get("build_info"))[:40] for f in fields)), None)

@@ -17,8 +17,6 @@ Quirk = Literal[
     "calls-share-index", "arguments-not-text", "final-differs",
 ]  # fmt: skip
 
-FINISH_REASONS = {"stop", "length", "tool_calls", "content_filter", "abort", "repetition", "error"}
-
 
 class Decoder(ABC):
     """Reads one reply into events. It forgives what it can, and notes each thing that it forgave."""

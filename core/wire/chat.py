@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 
-from seatrial.core.wire.adapter import FINISH_REASONS, Adapter, Decoder, present, temperature
+from seatrial.core.wire.adapter import Adapter, Decoder, present, temperature
 from seatrial.core.wire.ask import Ask, Media, Message
 from seatrial.core.wire.events import Event, TextDelta, ThinkingDelta, Usage
 from seatrial.core.wire.lenient import count, string, table, tables
 from seatrial.profiles.model import Dialect, Json, Switch
 
 REASONING_FIELDS = ("reasoning_content", "reasoning")
+_FINISH_REASONS = {"stop", "length", "tool_calls", "content_filter", "abort", "repetition", "error"}
+_DEEPSEEK_ABORTS = ("aborted", "insufficient_system_resource")
 
 
 def encode(ask: Ask, dialect: Dialect) -> Json:
@@ -164,7 +166,8 @@ class ChatDecoder(Decoder):
     def _closing(self, body: Json, choice: Json) -> Iterator[Event]:
         if finish := choice.get("finish_reason"):
             self.model = string(body.get("model"))
-            if string(finish) not in FINISH_REASONS:
+            finish = "abort" if finish in _DEEPSEEK_ABORTS else finish
+            if string(finish) not in _FINISH_REASONS:
                 self.forgive("rule-broken", [finish], "an unknown finish reason")
             elif self.finish not in (None, finish):
                 self.forgive("rule-broken", [self.finish, finish], "two finish reasons")

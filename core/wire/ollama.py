@@ -34,8 +34,12 @@ def _message(message: Message) -> Json:
         role=message.role,
         content=message.text,
         images=[media.base64 for media in message.media],
-        tool_calls=[{"function": {"name": c.name, "arguments": table(parse(c.arguments))}} for c in message.calls],
+        tool_calls=[
+            {"id": call.id, "function": {"name": call.name, "arguments": table(parse(call.arguments))}}
+            for call in message.calls
+        ],
         tool_name=message.answers and message.answers.name,
+        tool_call_id=message.answers and message.answers.id,
     )
     for block in message.reasoning:
         encoded |= block
@@ -60,7 +64,7 @@ class OllamaDecoder(Decoder):
             yield TextDelta(text)
         for call in tables(message.get("tool_calls")):
             function = table(call.get("function"))
-            # Ids are optional here: results are matched to calls by name.
+            # Older releases give no id, and match a result to its call by name.
             start = self.start_call(call.get("id") or f"call_{self._calls}", function.get("name"), call)
             yield start
             yield ToolCallDelta(start.index, json.dumps(function.get("arguments") or {}, ensure_ascii=False))
@@ -68,8 +72,13 @@ class OllamaDecoder(Decoder):
             reason = string(frame.get("done_reason")) or None
             self.finish = "tool_calls" if reason == "stop" and self._calls else reason
             yield from self.end_calls()
-            if usage := {name: value for name, value in frame.items() if name.endswith("eval_count")}:
-                yield Usage(count(usage.get("prompt_eval_count")), count(usage.get("eval_count")), raw=usage)
+            if usage := {name: value for name, value in frame.items() if name.endswith("_count")}:
+                yield Usage(
+                    prompt=count(usage.get("prompt_eval_count")),
+                    completion=count(usage.get("eval_count")),
+                    cached=count(usage.get("prompt_eval_cached_count")),
+                    raw=usage,
+                )
             yield from self.end()
 
 

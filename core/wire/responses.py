@@ -8,6 +8,8 @@ from seatrial.core.wire.events import Error, Event, TextDelta, ThinkingDelta, Us
 from seatrial.core.wire.lenient import count, string, table, tables
 from seatrial.profiles.model import Dialect, Json, Switch
 
+_INCOMPLETE = {"": "length", "max_output_tokens": "length", "max_tokens": "length", "content_filter": "content_filter"}
+
 
 def encode(ask: Ask, dialect: Dialect) -> Json:
     if ask.stop:
@@ -33,15 +35,18 @@ def _items(message: Message) -> Iterator[Json]:
     if any(media.is_video for media in message.media):
         raise Unsupported("the Responses API takes no video")
     yield from message.reasoning
+    replayed_text = any(item.get("type") == "message" for item in message.reasoning)
+    replayed_calls = [item.get("call_id") for item in message.reasoning]
     if message.answers:
         yield {"type": "function_call_output", "call_id": message.answers.id, "output": message.text}
     elif message.media:
         images = [{"type": "input_image", "image_url": media.uri, "detail": "auto"} for media in message.media]
         yield {"role": "user", "content": [*images, {"type": "input_text", "text": message.text}]}
-    elif message.text:
+    elif message.text and not replayed_text:
         yield {"type": "message", "role": message.role, "content": message.text}
     for call in message.calls:
-        yield {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments}
+        if call.id not in replayed_calls:
+            yield {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments}
 
 
 class ResponsesDecoder(Decoder):
@@ -56,8 +61,8 @@ class ResponsesDecoder(Decoder):
 
     def read_whole(self, body: Json) -> Iterator[Event]:
         for item in tables(body["output"]):
+            self._keep(item)
             if item.get("type") == "reasoning":
-                self.reasoning_blocks.append(item)
                 if text := _text_of(item.get("content")) or _text_of(item.get("summary")):
                     yield ThinkingDelta(text)
             elif item.get("type") == "function_call":
@@ -78,16 +83,21 @@ class ResponsesDecoder(Decoder):
                 yield from self._new_call(item)
             case "function_call_arguments.delta":
                 yield from self._more_arguments(frame.get("item_id"), frame.get("delta"))
-            case "output_item.done" if item.get("type") == "reasoning":
-                self.reasoning_blocks.append(item)
-            case "output_item.done" if item.get("type") == "function_call":
-                if self._index(item.get("id") or item.get("call_id")) not in self._with_arguments:
+            case "output_item.done":
+                self._keep(item)
+                known = self._index(item.get("id") or item.get("call_id")) in self._with_arguments
+                if item.get("type") == "function_call" and not known:
                     yield from self._more_arguments(item.get("id"), item.get("arguments"))
             case "completed" | "incomplete" | "failed":
                 response = table(frame.get("response"))
                 self._compare_final_text(response)
                 yield from self._closing(response)
                 yield from self.end()
+
+    def _keep(self, item: Json) -> None:
+        """OpenAI ties reasoning to the items after it by their ids, so they go back together or not at all."""
+        if item.get("type") == "reasoning" or self.reasoning_blocks:
+            self.reasoning_blocks.append(item)
 
     def _new_call(self, item: Json) -> Iterator[Event]:
         start = self.start_call(item.get("call_id"), item.get("name"), item)
@@ -116,8 +126,7 @@ class ResponsesDecoder(Decoder):
             case "completed":
                 self.finish = "tool_calls" if self._calls else "stop"
             case "incomplete":
-                reason = table(response.get("incomplete_details")).get("reason")
-                self.finish = "content_filter" if reason == "content_filter" else "length"
+                self.finish = _INCOMPLETE.get(string(table(response.get("incomplete_details")).get("reason")), "abort")
             case "failed":
                 yield Error(string(table(response.get("error")).get("message")) or "the response failed")
         if usage := table(response.get("usage")):
@@ -139,7 +148,7 @@ ADAPTER = Adapter(
     route="responses",
     encode=encode,
     decoder=ResponsesDecoder,
-    switch=Switch(on={"reasoning": {"effort": "low", "summary": "auto"}}, off={"reasoning": {"effort": "none"}}),
+    switch=Switch(on={"reasoning": {"effort": "low"}}, off={"reasoning": {"effort": "none"}}),
     effort=lambda effort: {"reasoning": {"effort": effort}},
     conversation_field="input",
 )

@@ -30,6 +30,11 @@ def no_key(config: Config) -> Config:
     return replace(config, api_key=None)
 
 
+@fault("out-of-credit", "prompt")
+def out_of_credit(prompt: Prompt, job: Job) -> Prompt:
+    raise Refusal(402, "This account has no funds left.")
+
+
 @fault("health-ok-engine-dead", "prompt")
 def engine_dead(prompt: Prompt, job: Job) -> Prompt:
     raise Refusal(500, "The engine does not answer.")

@@ -16,6 +16,13 @@ def tools_not_enabled(prompt: Prompt, job: Job) -> Prompt:
     return prompt
 
 
+@fault("tools-refused-with-thinking", "prompt")
+def tools_refused_with_thinking(prompt: Prompt, job: Job) -> Prompt:
+    if prompt.tools and prompt.thinking:
+        raise Refusal(400, "Tools cannot be combined with reasoning on this route.")
+    return prompt
+
+
 @fault("chat-template-missing", "prompt")
 def chat_template_missing(prompt: Prompt, job: Job) -> Prompt:
     raise Refusal(400, "The tokenizer defines no chat template, so you must provide one.")

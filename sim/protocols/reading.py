@@ -41,8 +41,9 @@ def turn(role: str, content: Any) -> Turn:
 
 def thinks(body: Json) -> bool:
     template = body.get("chat_template_kwargs") or {}
-    switches = [template.get("enable_thinking"), template.get("thinking"), body.get("think")]
-    efforts = [body.get("reasoning_effort"), (body.get("reasoning") or {}).get("effort")]
+    reasoning = body.get("reasoning") or {}
+    switches = [template.get("enable_thinking"), template.get("thinking"), body.get("think"), reasoning.get("enabled")]
+    efforts = [body.get("reasoning_effort"), reasoning.get("effort")]
     return False not in switches and "none" not in efforts and (body.get("thinking") or {}).get("type") != "disabled"
 
 

@@ -35,6 +35,11 @@ def key_rejected(x: Exchange, run: Run) -> str | None:
     return x.problem if x.status in (401, 403) and _first_refusal(x, run) else None
 
 
+@judge("out-of-credit")
+def out_of_credit(x: Exchange, run: Run) -> str | None:
+    return x.problem if x.unpaid else None
+
+
 @judge("rate-limited")
 def rate_limited(x: Exchange, run: Run) -> str | None:
     wait = f" (Retry-After: {one_line(x.headers['retry-after'], 40)})" if "retry-after" in x.headers else ""
@@ -133,7 +138,7 @@ def proxy_idle_timeout(x: Exchange, run: Run) -> str | None:
 
 @judge("error-under-200")
 def error_under_200(x: Exchange, run: Run) -> str | None:
-    if x.status == 200 and x.reply.error:
+    if x.status == 200 and x.reply.error and not x.throttled:
         return f"HTTP 200 carried the error {quoted(x.reply.error, limit=160)}"
     return None
 

@@ -4,7 +4,7 @@ import re
 
 from seatrial.core.evidence.exchange import Exchange
 from seatrial.core.evidence.run import Run
-from seatrial.core.findings.expectations import missed, shown
+from seatrial.core.findings.expectations import missed, ran_out, shown
 from seatrial.core.findings.hit import judge
 from seatrial.core.findings.markup import tool_markup
 from seatrial.core.text import one_line, quoted
@@ -25,9 +25,16 @@ def malformed(x: Exchange | None) -> Call | None:
     return next((call for call in calls if not isinstance(lenient.parse(call.arguments), dict)), None)
 
 
+@judge("tools-refused-with-thinking")
+def tools_refused_with_thinking(x: Exchange, run: Run) -> str | None:
+    if missed(x, "refused") and (control := x.control("no-thinking")) and control.ok:
+        return f"a request with tools gets {x.problem}; with thinking off it is served"
+    return None
+
+
 @judge("tools-not-enabled")
 def tools_not_enabled(x: Exchange, run: Run) -> str | None:
-    if missed(x, "refused") and (control := x.control("no-tools")) and control.ok:
+    if missed(x, "refused") and (control := x.control("no-tools")) and (control.ok or ran_out(control)):
         return f"a request with tools gets {x.problem}; without them it is served"
     return None
 
