@@ -1,8 +1,13 @@
 """Summaries of a handful of timings."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 from math import ceil
 from statistics import median
+
+
+def gaps(times: Iterable[float]) -> list[float]:
+    return [later - earlier for earlier, later in pairwise(times)]
 
 
 def percentile(values: Iterable[float], share: float) -> float:

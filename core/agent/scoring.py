@@ -30,7 +30,7 @@ class Progress(Stored):
 
 
 def tokens_used(steps: Sequence[Exchange]) -> int:
-    return sum((x.usage.prompt or 0) + x.tokens.reasoning + x.tokens.visible for x in steps)
+    return sum((x.usage.prompt or 0) + x.tokens.total for x in steps)
 
 
 def score(progress: Progress, steps: Sequence[Exchange]) -> Json:

@@ -94,8 +94,14 @@ def _cost(settings: Settings) -> Cost:
 
 
 CHECK = Check(
-    "agent", "A tool loop over a dataset of cases, with sandboxed tools.",
-    probe, assess, _cost, "full", Stage.TIMED, ("tools", "agent"),
+    id="agent",
+    about="A tool loop over a dataset of cases, with sandboxed tools.",
+    probe=probe,
+    assess=assess,
+    cost=_cost,
+    suite="full",
+    stage=Stage.TIMED,
+    needs=("tools", "agent"),
     private=lambda profile, settings: settings.dataset is not None,
     validate=lambda profile, settings: settings.dataset and dataset.load(settings.dataset),
-)  # fmt: skip
+)

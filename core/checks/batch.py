@@ -9,6 +9,7 @@ from seatrial.core.checks.check import Check, Cost, Outcome, Stage
 from seatrial.core.checks.controls import examine_lanes
 from seatrial.core.checks.lanes import lane_outcome, settle_one_slot
 from seatrial.core.evidence.run import Attempt, Run
+from seatrial.core.findings import waves
 from seatrial.core.server import activity
 from seatrial.core.wire.ask import Message
 
@@ -29,7 +30,7 @@ async def probe(trial: Trial) -> None:
 def assess(attempt: Attempt, run: Run) -> Outcome:
     lanes = attempt.all("lane")
     outcome = lane_outcome(run, lanes, "clean")
-    start, end = min(x.started for x in lanes), max(x.ended for x in lanes)
+    start, end = waves.extent(lanes)
     hits, queries = (activity.growth(run, name, start, end) for name in ("cache_hits", "cache_queries"))
     if any(x.usage.cached is not None for x in lanes):
         hits, queries = sum(x.usage.cached or 0 for x in lanes), sum(x.usage.prompt or 0 for x in lanes)
@@ -40,7 +41,12 @@ def assess(attempt: Attempt, run: Run) -> Outcome:
 
 
 CHECK = Check(
-    "tool-batch", "Calls at once behind a shared prefix, each with its own arguments; finds the concurrency limit.",
-    probe, assess, lambda settings: Cost(settings.concurrency, settings.concurrency * (settings.prefix_tokens + 300)),
-    stage=Stage.TIMED, needs=("tools",), on_miss="wrong-answer",
-)  # fmt: skip
+    id="tool-batch",
+    about="Calls at once behind a shared prefix, each with its own arguments; finds the concurrency limit.",
+    probe=probe,
+    assess=assess,
+    cost=lambda settings: Cost(settings.concurrency, settings.concurrency * (settings.prefix_tokens + 300)),
+    stage=Stage.TIMED,
+    needs=("tools",),
+    on_miss="wrong-answer",
+)

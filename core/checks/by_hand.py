@@ -8,15 +8,13 @@ from typing import TYPE_CHECKING
 from seatrial.core.agent.dataset import builtin_dataset
 from seatrial.core.agent.sandbox import Sandbox
 from seatrial.core.checks import prompts
-from seatrial.core.checks.cancel import long_cap, until_counted
+from seatrial.core.checks.cancel import ignored, long_cap, until_counted
 from seatrial.core.checks.check import Check, Outcome, costs
 from seatrial.core.checks.controls import follow_up
 from seatrial.core.engine.job import Turn
 from seatrial.core.evidence.records import Expect
 from seatrial.core.evidence.run import Attempt, Run
 from seatrial.core.findings.expectations import missed
-from seatrial.core.findings.hit import Hit
-from seatrial.core.layout import stop_in_words
 from seatrial.core.server import activity
 from seatrial.core.text import counted, duration
 from seatrial.core.wire.ask import Ask, Message, user
@@ -39,11 +37,11 @@ async def _probe_long(trial: Trial) -> None:
 
 
 def _assess(attempt: Attempt, run: Run) -> Outcome:
-    last, stops = attempt.all()[-1], {x: activity.after_cancel(run, x) for x in attempt.all()}
-    seen = "a stream was closed by hand, and the server's own metrics show it generating on"
-    hits = [Hit("cancel-ignored", seen, [x]) for x, stop in stops.items() if stop.stopped is False]
-    summary = f"closed in {duration(last.close_ms)} · {stop_in_words(stops[last])}"
-    return Outcome(summary if last.cancelled else counted(len(stops), "request"), hits=hits)
+    asked = attempt.all()
+    last, summary = asked[-1], counted(len(asked), "request")
+    if last.cancelled:
+        summary = f"closed in {duration(last.close_ms)} · {activity.after_cancel(run, last)}"
+    return Outcome(summary, hits=[hit for x in asked for hit in ignored(x, run)])
 
 
 def playground(turn: Turn) -> Check:
@@ -71,14 +69,21 @@ def playground(turn: Turn) -> Check:
         conversation[:] = talk
 
     return Check(
-        "playground",
-        "Your own prompts.",
-        probe,
-        _assess,
-        costs(1),
+        id="playground",
+        about="Your own prompts.",
+        probe=probe,
+        assess=_assess,
+        cost=costs(1),
         continues=True,
         private=lambda profile, settings: True,
     )
 
 
-LONG_STREAM = Check("long-stream", "A long stream to cancel by hand.", _probe_long, _assess, costs(1), continues=True)
+LONG_STREAM = Check(
+    id="long-stream",
+    about="A long stream to cancel by hand.",
+    probe=_probe_long,
+    assess=_assess,
+    cost=costs(1),
+    continues=True,
+)

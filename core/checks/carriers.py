@@ -128,9 +128,9 @@ def assess(attempt: Attempt, run: Run) -> Outcome:
 
 
 CHECK = Check(
-    "system",
-    "The system prompt, earlier turns and every other part of a request reach the model.",
-    probe,
-    assess,
-    costs(2),
+    id="system",
+    about="The system prompt, earlier turns and every other part of a request reach the model.",
+    probe=probe,
+    assess=assess,
+    cost=costs(2),
 )

@@ -5,6 +5,7 @@ from seatrial.core.checks import (
     batch,
     by_hand,
     cancel,
+    cancel_depth,
     carriers,
     chat,
     context,
@@ -22,8 +23,9 @@ from seatrial.core.checks import (
     structured,
     thinking,
     tool_calls,
+    tool_choice,
     tool_result,
-)  # fmt: skip
+)
 from seatrial.core.checks.check import Check
 from seatrial.core.engine.job import Turn
 from seatrial.profiles.errors import InputError
@@ -32,11 +34,11 @@ from seatrial.profiles.model import CustomCheck, Profile
 BUILT_IN = [
     discovery.CHECK, chat.CHECK, errors.CHECK, stream.CHECK,
     thinking.CHECK, structured.CHECK, tool_calls.CALL, carriers.CHECK, echo.CHECK, limits.STOP, limits.CAP, media.IMAGE,
-    tool_calls.STREAM, tool_result.CHECK, tool_calls.PARALLEL, tool_calls.CHOICE, parameters.CHECK,
+    tool_calls.STREAM, tool_result.CHECK, tool_calls.PARALLEL, tool_choice.CHECK, parameters.CHECK,
     media.OCR, media.VIDEO,
     batch.CHECK, context.CHECK, long_prompts.NEEDLE, long_prompts.LONG_TOOLS, agent.CHECK,
     load.LOAD, load.BURST, load.RAMP, long_reply.CHECK,
-    cancel.DEPTH, cancel.CHECK,
+    cancel_depth.CHECK, cancel.CHECK,
 ]  # fmt: skip
 _BY_HAND = [by_hand.LONG_STREAM, by_hand.playground(Turn())]
 

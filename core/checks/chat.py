@@ -56,6 +56,12 @@ def assess(attempt: Attempt, run: Run) -> Outcome:
 
 
 CHECK = Check(
-    "chat", "A short coding question gets a fitting answer that ends by itself.",
-    probe, assess, costs(1), "quick", Stage.FIRST, on_miss="wrong-answer",
-)  # fmt: skip
+    id="chat",
+    about="A short coding question gets a fitting answer that ends by itself.",
+    probe=probe,
+    assess=assess,
+    cost=costs(1),
+    suite="quick",
+    stage=Stage.FIRST,
+    on_miss="wrong-answer",
+)

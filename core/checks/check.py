@@ -59,7 +59,7 @@ class Outcome:
     not_tested: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Check:
     id: str
     about: str

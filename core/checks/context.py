@@ -112,6 +112,11 @@ def assess(attempt: Attempt, run: Run) -> Outcome:
 
 
 CHECK = Check(
-    "context", "The listed window holds, more is refused, a repeat hits the cache, and a fact survives a summary.",
-    probe, assess, lambda settings: Cost(2, 2 * tokens_at_most(settings)), "full", Stage.TIMED,
-)  # fmt: skip
+    id="context",
+    about="The listed window holds, more is refused, a repeat hits the cache, and a fact survives a summary.",
+    probe=probe,
+    assess=assess,
+    cost=lambda settings: Cost(2, 2 * tokens_at_most(settings)),
+    suite="full",
+    stage=Stage.TIMED,
+)

@@ -29,7 +29,13 @@ def check_for(own: CustomCheck) -> Check:
         await examine(trial, "prompt", (ask, Expect(words=own.expect, absent=own.forbid, calls=own.calls)))
 
     return Check(
-        own.id, "The profile's own check.", probe, _assess, costs(1, 500 + len(own.prompt) // 4),
-        stage=Stage.DEPENDENT, needs=("tools",) if own.tools else (), on_miss="expectation-missed",
+        id=own.id,
+        about="The profile's own check.",
+        probe=probe,
+        assess=_assess,
+        cost=costs(1, 500 + len(own.prompt) // 4),
+        stage=Stage.DEPENDENT,
+        needs=("tools",) if own.tools else (),
+        on_miss="expectation-missed",
         private=lambda profile, settings: True,
-    )  # fmt: skip
+    )

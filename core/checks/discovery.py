@@ -10,8 +10,8 @@ from seatrial.core.evidence.exchange import Exchange
 from seatrial.core.evidence.records import Identified, Server
 from seatrial.core.evidence.report import describe
 from seatrial.core.evidence.run import Attempt, Run
+from seatrial.core.findings.dead_ends import dead_end, models_in
 from seatrial.core.findings.hit import Hit
-from seatrial.core.findings.judges.availability import is_web_page
 from seatrial.core.server import identity
 from seatrial.core.text import counted, one_line
 from seatrial.core.wire.protocols import ADAPTERS, path_of, root_of
@@ -30,12 +30,10 @@ def listing_path(profile: Profile, base: str) -> str:
     return f"{base}/models" + ("?limit=1000" if profile.protocol == "messages" else "")  # Anthropic pages at 20
 
 
-def _models(listing: Exchange | None) -> dict[str, dict[str, object]] | None:
-    return identity.listed_models(listing.body) if listing and listing.ok else None
-
-
 def _look_further(listing: Exchange) -> bool:
-    return listing.status in (404, 405) or (listing.status == 200 and not listing.failure and _models(listing) is None)
+    return listing.status in (404, 405) or (
+        listing.status == 200 and not listing.failure and models_in(listing) is None
+    )
 
 
 async def probe(trial: Trial) -> None:
@@ -49,16 +47,18 @@ async def probe(trial: Trial) -> None:
     else:
         undoubled = re.sub(r"(/v\d\w*)\1", r"\1", address.path)
         for other in dict.fromkeys([undoubled, "/v1", "/api/v1", "/openai/v1", "/v1/v1", "/api", ""]):
-            if other not in address.api_paths and _models(await trial.page("elsewhere", listing_path(profile, other))):
+            if other not in address.api_paths and models_in(
+                await trial.page("elsewhere", listing_path(profile, other))
+            ):
                 return
-    if not _dead_end(trial.attempt, trial.run):
+    if not dead_end(trial.attempt, trial.run):
         server = await _identify(trial, base, listing)
         trial.rig.recorder.add(Identified(t=trial.rig.recorder.now, server=server))
 
 
 async def _identify(trial: Trial, base: str, listing: Exchange | None) -> Server:
     profile, root = trial.profile, root_of(base)
-    models = _models(listing) or {}
+    models = models_in(listing) or {}
     model = profile.model or (next(iter(models)) if len(models) == 1 else None)
     if model not in models and f"{model}:latest" in models:
         model = f"{model}:latest"
@@ -101,44 +101,8 @@ async def _identify(trial: Trial, base: str, listing: Exchange | None) -> Server
     )
 
 
-def _dead_end(attempt: Attempt, run: Run) -> Hit | None:
-    """Why there is no point in asking this address anything more."""
-    tries, address = attempt.all("models"), run.profile.address
-    first, last = tries[0], tries[-1]
-    if found := next((page for page in attempt.all("elsewhere") if _models(page)), None):
-        right = address.origin + re.sub(r"/(models|api/tags)(\?.*)?$", "", found.request.path)
-        return Hit(
-            "wrong-base-path", f"there is no API under {address.public}, but there is one at {right}", [first, found]
-        )
-    if last.failure == "tls":
-        return Hit("certificate-untrusted", f"TLS with {address.origin} failed: {last.problem}", [last])
-    if last.failure in ("connect", "timeout", "reset") and last.status is None:
-        return Hit("unreachable", f"nothing answers at {address.origin}: {last.problem}", [last])
-    if last.status is None:
-        return Hit("unreachable", f"{address.origin} does not answer in HTTP: {last.problem}", [last])
-    if last.throttled and not run.profile.model:
-        return Hit("rate-limited", f"even the model list gets {last.problem}", [last])
-    if last.status in (502, 503, 504):
-        return Hit("unreachable", f"{address.origin} is not ready: {last.problem}", [last], blame="server")
-    if 300 <= last.status < 400:
-        target = one_line(last.headers.get("location", "nowhere"))
-        return Hit("redirected", f"{last.request.path} answers HTTP {last.status}, pointing to {target}", [last])
-    page = next((page for page in tries if page.status == 200 and is_web_page(page)), None)
-    if page and not _models(last) and (page is first or not run.profile.model):
-        return Hit("html-instead-of-api", f"{address.origin}{page.request.path} is a web page", [page])
-    # Some keys may generate and not list, so with a model in hand the first request decides.
-    if last.status in (401, 403) and not run.profile.model:
-        sent = (
-            f"the key in {run.profile.api_key_env}"
-            if "[redacted]" in str(last.request.headers)
-            else "a request with no key"
-        )
-        return Hit("key-rejected", f"{sent} gets {last.problem}", [last])
-    return None
-
-
 def assess(attempt: Attempt, run: Run) -> Outcome:
-    if hit := _dead_end(attempt, run):
+    if hit := dead_end(attempt, run):
         return Outcome(hits=[hit])
     server, listing = run.server, attempt.all("models")[-1]
     facts = {"count": len(server.models), **server.model_dump(include={"provider", "version", "context", "protocols"})}
@@ -156,5 +120,11 @@ def assess(attempt: Attempt, run: Run) -> Outcome:
 
 
 CHECK = Check(
-    "discovery", "The models, the server, its context and its protocols.", probe, assess, costs(0), "quick", Stage.FIRST
+    id="discovery",
+    about="The models, the server, its context and its protocols.",
+    probe=probe,
+    assess=assess,
+    cost=costs(0),
+    suite="quick",
+    stage=Stage.FIRST,
 )

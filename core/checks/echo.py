@@ -46,5 +46,9 @@ def assess(attempt: Attempt, run: Run) -> Outcome:
 
 
 CHECK = Check(
-    "echo", "Numbered words, Unicode and layout come back exactly, plain and streamed.", probe, assess, costs(3)
+    id="echo",
+    about="Numbered words, Unicode and layout come back exactly, plain and streamed.",
+    probe=probe,
+    assess=assess,
+    cost=costs(3),
 )

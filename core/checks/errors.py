@@ -73,6 +73,11 @@ def assess(attempt: Attempt, run: Run) -> Outcome:
 
 
 CHECK = Check(
-    "errors", "An unknown model, a bad request and a wrong key each get the right error.",
-    probe, assess, costs(1, 100), "quick", Stage.FIRST,
-)  # fmt: skip
+    id="errors",
+    about="An unknown model, a bad request and a wrong key each get the right error.",
+    probe=probe,
+    assess=assess,
+    cost=costs(1, 100),
+    suite="quick",
+    stage=Stage.FIRST,
+)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 from statistics import median
 from typing import TYPE_CHECKING
 
@@ -16,7 +15,7 @@ from seatrial.core.findings import waves
 from seatrial.core.findings.expectations import met
 from seatrial.core.findings.hit import Hit
 from seatrial.core.server import activity
-from seatrial.core.spread import spread
+from seatrial.core.spread import gaps, spread
 from seatrial.core.text import duration
 
 if TYPE_CHECKING:
@@ -47,10 +46,9 @@ def _limit(run: Run, lanes: Sequence[Exchange]) -> waves.Limit:
 def _stalls(lanes: Sequence[Exchange]) -> Iterator[tuple[Exchange, float, float]]:
     """Each text stream's long silence: its start and length. A parser may hold a call back, so calls do not count."""
     for lane in (lane for lane in lanes if not lane.intent.tools and len(lane.reply.delta_times) > 8):
-        gaps = [(later - earlier, earlier) for earlier, later in pairwise(lane.reply.delta_times)]
-        silence, since = max(gaps)
-        if silence > max(_STALL_MS, 20 * median(gap for gap, _ in gaps)):
-            yield lane, since, silence
+        pauses = gaps(lane.reply.delta_times)
+        if (silence := max(pauses)) > max(_STALL_MS, 20 * median(pauses)):
+            yield lane, lane.reply.delta_times[pauses.index(silence)], silence
 
 
 def _paused(run: Run, lanes: Sequence[Exchange]) -> tuple[Exchange, str] | None:
@@ -82,14 +80,9 @@ def lane_outcome(run: Run, lanes: Sequence[Exchange], noun: str) -> Outcome:
     }
     hits = []
     if limit.size == 1:
-        hits.append(
-            Hit(
-                "requests-serialised",
-                f"of {len(lanes)} requests sent at once, each began only as another ended",
-                lanes[:4],
-            )
-        )
-    start, end = min(x.started for x in lanes), max(x.ended for x in lanes)
+        seen = f"of {len(lanes)} requests sent at once, each began only as another ended"
+        hits.append(Hit("requests-serialised", seen, lanes[:4]))
+    start, end = waves.extent(lanes)
     if preempted := activity.growth(run, "preempted", start, end):
         if preempted > 0:
             seen = f"with {len(lanes)} requests open, the server counted {preempted:.0f} preemptions"

@@ -82,7 +82,17 @@ def _assess_cap(attempt: Attempt, run: Run) -> Outcome:
     return Outcome("the model ended before it came to the limit", status="inconclusive")
 
 
-STOP = Check("stop", "A stop sequence ends the reply just before it.", _probe_stop, _assess_stop, costs(1))
+STOP = Check(
+    id="stop",
+    about="A stop sequence ends the reply just before it.",
+    probe=_probe_stop,
+    assess=_assess_stop,
+    cost=costs(1),
+)
 CAP = Check(
-    "token-limit", "The token limit is obeyed under both its names, and reported.", _probe_cap, _assess_cap, costs(1)
+    id="token-limit",
+    about="The token limit is obeyed under both its names, and reported.",
+    probe=_probe_cap,
+    assess=_assess_cap,
+    cost=costs(1),
 )

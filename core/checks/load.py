@@ -53,14 +53,14 @@ async def _probe_ramp(trial: Trial) -> None:
 
 
 def _level(lanes: list[Exchange]) -> Json:
-    seconds = (max(x.ended for x in lanes) - min(x.started for x in lanes)) / 1000
+    start, end = waves.extent(lanes)
     firsts = [x.ttft_ms for x in lanes if x.ttft_ms is not None] or [0]
     spans = waves.spans_of(lanes)
     return {
         "streams": len(lanes),
         "ttft_ms": percentile(firsts, 0.5),
         "worst_ttft_ms": max(firsts),
-        "tokens_per_second": round(sum(x.tokens.reasoning + x.tokens.visible for x in lanes) / max(seconds, 1e-3), 1),
+        "tokens_per_second": round(1000 * sum(x.tokens.total for x in lanes) / max(end - start, 1), 1),
         # Some stream began only after another had generated all that it had to.
         "queued": bool(spans) and max(first for first, _ in spans) > min(last for _, last in spans) + 5,
     }
@@ -80,16 +80,29 @@ def _assess_ramp(attempt: Attempt, run: Run) -> Outcome:
 
 
 BURST = Check(
-    "burst", "Exactly N plain streams at once, read to their end, with no control or retry.",
-    _probe_burst, _assess_lanes, lambda settings: Cost(settings.concurrency, settings.concurrency * _BURST_TOKENS),
-    "full", Stage.TIMED,
-)  # fmt: skip
+    id="burst",
+    about="Exactly N plain streams at once, read to their end, with no control or retry.",
+    probe=_probe_burst,
+    assess=_assess_lanes,
+    cost=lambda settings: Cost(settings.concurrency, settings.concurrency * _BURST_TOKENS),
+    suite="full",
+    stage=Stage.TIMED,
+)
 LOAD = Check(
-    "load", "Echoes in parallel stay exact, stay apart and do not stall.",
-    _probe_load, _assess_lanes, costs(2 * _LOAD_LANES, 150), "full", Stage.TIMED,
-)  # fmt: skip
+    id="load",
+    about="Echoes in parallel stay exact, stay apart and do not stall.",
+    probe=_probe_load,
+    assess=_assess_lanes,
+    cost=costs(2 * _LOAD_LANES, 150),
+    suite="full",
+    stage=Stage.TIMED,
+)
 RAMP = Check(
-    "ramp", "First-token time and throughput at 1, 2, 4 … N streams; where queueing begins.",
-    _probe_ramp, _assess_ramp, lambda settings: costs(sum(_levels(settings.concurrency)), 100)(settings),
-    "full", Stage.TIMED,
-)  # fmt: skip
+    id="ramp",
+    about="First-token time and throughput at 1, 2, 4 … N streams; where queueing begins.",
+    probe=_probe_ramp,
+    assess=_assess_ramp,
+    cost=lambda settings: costs(sum(_levels(settings.concurrency)), 100)(settings),
+    suite="full",
+    stage=Stage.TIMED,
+)

@@ -105,12 +105,24 @@ def _assess_long_tools(attempt: Attempt, run: Run) -> Outcome:
 
 
 NEEDLE = Check(
-    "needle", "A code is found near the start, the middle and the end of a long prompt.",
-    _probe_needle, _assess_needle, lambda settings: Cost(3, 3 * tokens_at_most(settings)),
-    "full", Stage.TIMED, ("long",), on_miss="wrong-answer",
-)  # fmt: skip
+    id="needle",
+    about="A code is found near the start, the middle and the end of a long prompt.",
+    probe=_probe_needle,
+    assess=_assess_needle,
+    cost=lambda settings: Cost(3, 3 * tokens_at_most(settings)),
+    suite="full",
+    stage=Stage.TIMED,
+    needs=("long",),
+    on_miss="wrong-answer",
+)
 LONG_TOOLS = Check(
-    "long-tools", "A tool call still works behind a long prompt.",
-    _probe_long_tools, _assess_long_tools, lambda settings: Cost(1, tokens_at_most(settings)),
-    "full", Stage.TIMED, ("long", "tools"), on_miss="wrong-answer",
-)  # fmt: skip
+    id="long-tools",
+    about="A tool call still works behind a long prompt.",
+    probe=_probe_long_tools,
+    assess=_assess_long_tools,
+    cost=lambda settings: Cost(1, tokens_at_most(settings)),
+    suite="full",
+    stage=Stage.TIMED,
+    needs=("long", "tools"),
+    on_miss="wrong-answer",
+)

@@ -57,6 +57,11 @@ def assess(attempt: Attempt, run: Run) -> Outcome:
 
 
 CHECK = Check(
-    "long-reply", "A long reply survives any proxy's idle timeout and deadline.",
-    probe, assess, costs(2, _USUAL_TOKENS), "full", Stage.TIMED,
-)  # fmt: skip
+    id="long-reply",
+    about="A long reply survives any proxy's idle timeout and deadline.",
+    probe=probe,
+    assess=assess,
+    cost=costs(2, _USUAL_TOKENS),
+    suite="full",
+    stage=Stage.TIMED,
+)

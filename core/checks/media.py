@@ -158,12 +158,19 @@ def assess(attempt: Attempt, run: Run) -> Outcome:
 
 def _check(kind: Kind, about: str, probe: Callable[[Trial], Awaitable[None]], stage: Stage) -> Check:
     return Check(
-        kind, about, probe, assess, costs(1, 1200), "full", stage, () if kind == "image" else ("image",),
+        id=kind,
+        about=about,
+        probe=probe,
+        assess=assess,
+        cost=costs(1, 1200),
+        suite="full",
+        stage=stage,
+        needs=() if kind == "image" else ("image",),
         capability="video" if kind == "video" else "image",
         on_miss="wrong-answer",
         private=lambda profile, settings: kind in profile.media,
         validate=partial(_own_type, kind),
-    )  # fmt: skip
+    )
 
 
 IMAGE = _check(

@@ -70,6 +70,11 @@ def assess(attempt: Attempt, run: Run) -> Outcome:
 
 
 CHECK = Check(
-    "parameters", "`n`, `logprobs`, JSON mode and `parallel_tool_calls` are obeyed or refused.",
-    probe, assess, costs(3), "full", Stage.DEPENDENT,
-)  # fmt: skip
+    id="parameters",
+    about="`n`, `logprobs`, JSON mode and `parallel_tool_calls` are obeyed or refused.",
+    probe=probe,
+    assess=assess,
+    cost=costs(3),
+    suite="full",
+    stage=Stage.DEPENDENT,
+)

@@ -11,19 +11,8 @@ Probe = tuple[Ask, Expect]
 
 _NAMES = ["Anchor", "Beacon", "Canvas", "Falcon", "Galley", "Harbor", "Island", "Marina", "Pilot", "River", "Tiller"]
 _ALPHABET = [
-    "alpha",
-    "bravo",
-    "charlie",
-    "delta",
-    "echo",
-    "foxtrot",
-    "golf",
-    "hotel",
-    "india",
-    "juliet",
-    "kilo",
-    "lima",
-]
+    "alpha", "bravo", "charlie", "delta", "echo", "foxtrot", "golf", "hotel", "india", "juliet", "kilo", "lima",
+]  # fmt: skip
 # Words that every tokenizer keeps whole, so that a count of words is a floor for the count of tokens.
 _FILLER = [
     ["The", "One", "That", "Our"],

@@ -14,7 +14,8 @@ from seatrial.core.evidence.exchange import Exchange
 from seatrial.core.evidence.records import Expect
 from seatrial.core.evidence.run import Attempt, Run
 from seatrial.core.findings.hit import Hit
-from seatrial.core.spread import spread
+from seatrial.core.layout import timing_of
+from seatrial.core.spread import gaps, spread
 from seatrial.core.text import duration
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ class _Clumps:
         times = x.reply.delta_times
         if len(times) < 2 * _HELD_DELTAS or not x.ok:
             return cls(0, 0)
-        if median(later - earlier for earlier, later in pairwise(times)) > _AT_ONCE_MS:
+        if median(gaps(times)) > _AT_ONCE_MS:
             return cls(0, 0)  # a trickle, however fast and however late it began
         apart = max(0.5, 0.2 * (times[-1] - x.started) / len(times))
         starts = [0, *(i for i in range(1, len(times)) if times[i] - times[i - 1] > apart), len(times)]
@@ -66,8 +67,8 @@ def _buffered(x: Exchange) -> str | None:
         return None
     deltas = len(longer.reply.delta_times)
     if clumps.after_silence >= 0.3:
-        gaps = sorted(later - earlier for earlier, later in pairwise(longer.reply.delta_times))
-        return f"{deltas} deltas came in clumps, with silences of up to {duration(gaps[-1])} between"
+        longest = max(gaps(longer.reply.delta_times))
+        return f"{deltas} deltas came in clumps, with silences of up to {duration(longest)} between"
     # All at once: either the server is that fast, or the first words existed long before they were let through.
     quickly = max((control.total_ms or 0 for control in shorter), default=0)
     if len(shorter) == 2 and all(c.ok for c in shorter) and longer.ttft_ms > max(2 * quickly, quickly + _SILENCE_MS):
@@ -82,20 +83,24 @@ def assess(attempt: Attempt, run: Run) -> Outcome:
     x = attempt.all("story")[0]
     if x.ok and not x.reply.delta_times:
         return Outcome("the stream held no text", status="inconclusive")
-    rate = f" · {x.tokens_per_second:,.0f} tok/s" if x.tokens_per_second else ""
     facts = {
         "events": sorted(x.reply.kinds),
         "usage_reported": x.reply.usage is not None,
         "reasoning_observed": x.reasoned,
         "ttft_ms": x.ttft_ms,
-        "gaps_ms": spread(later - earlier for earlier, later in pairwise(x.reply.delta_times)),
+        "gaps_ms": spread(gaps(x.reply.delta_times)),
         "tokens_per_second": x.tokens_per_second,
     }
     hits = [Hit("stream-buffered", seen, [x])] if (seen := _buffered(x)) else []
-    return Outcome(f"first token {duration(x.ttft_ms)}{rate}", facts, hits)
+    return Outcome(timing_of(x) if x.ttft_ms is not None else "", facts, hits)
 
 
 CHECK = Check(
-    "stream", "Event kinds, usage, time to first token, gaps and rate of one stream.",
-    probe, assess, costs(1), "quick", Stage.STREAM,
-)  # fmt: skip
+    id="stream",
+    about="Event kinds, usage, time to first token, gaps and rate of one stream.",
+    probe=probe,
+    assess=assess,
+    cost=costs(1),
+    suite="quick",
+    stage=Stage.STREAM,
+)

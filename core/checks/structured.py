@@ -63,5 +63,10 @@ def assess(attempt: Attempt, run: Run) -> Outcome:
 
 
 CHECK = Check(
-    "json", "Structured output fits its schema, with thinking off and on.", probe, assess, costs(1), capability="json"
+    id="json",
+    about="Structured output fits its schema, with thinking off and on.",
+    probe=probe,
+    assess=assess,
+    cost=costs(1),
+    capability="json",
 )

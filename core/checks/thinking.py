@@ -95,6 +95,10 @@ def assess(attempt: Attempt, run: Run) -> Outcome:
 
 
 CHECK = Check(
-    "thinking", "The switch works on and off, plain and streamed; tokens split into reasoning and visible.",
-    probe, assess, costs(4, 500), capability="thinking",
-)  # fmt: skip
+    id="thinking",
+    about="The switch works on and off, plain and streamed; tokens split into reasoning and visible.",
+    probe=probe,
+    assess=assess,
+    cost=costs(4, 500),
+    capability="thinking",
+)

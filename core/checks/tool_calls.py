@@ -1,8 +1,7 @@
-"""Tool calls: plain, streamed, in parallel, and forced."""
+"""Tool calls: plain, streamed, and two in one reply."""
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from seatrial.core.checks import prompts
@@ -12,9 +11,8 @@ from seatrial.core.checks.prompts import GET_ORDER, Probe
 from seatrial.core.evidence.exchange import Exchange
 from seatrial.core.evidence.records import Expect
 from seatrial.core.evidence.run import Attempt, Run
-from seatrial.core.findings.expectations import met, missed, shown
+from seatrial.core.findings.expectations import met, shown
 from seatrial.core.findings.hit import Hit
-from seatrial.core.findings.markup import shows_thinking
 from seatrial.core.text import counted, quoted
 from seatrial.core.wire import lenient
 from seatrial.core.wire.ask import Ask, user
@@ -111,60 +109,31 @@ def _assess_parallel(attempt: Attempt, run: Run) -> Outcome:
     )
 
 
-async def _probe_choice(trial: Trial) -> None:
-    may_refuse = Expect(refusal="allowed")
-    # Under `required`, llama.cpp writes prose up to the cap, so give headroom only to a model that needs it.
-    cap = None if any(map(shows_thinking, trial.run.judged)) else 96
-    for stream in trial.modes(False):
-        for label, choice in (("named", GET_ORDER.name), ("required", "required")):
-            # Small talk, which no model would answer with a call of its own accord.
-            ask = replace(prompts.say(f"Say hello. (ref {trial.code()})", stream=stream), tools=[GET_TIME, GET_ORDER])
-            x = await trial.ask(label, replace(ask, tool_choice=choice, cap=cap), may_refuse)
-            if not (x.calls or any(other.calls for other in trial.run.judged)) and trial.first_time("can it call"):
-                await examine(trial, "auto", prompts.quiet(prompts.order_call(trial.code())))
-    if trial.thorough:
-        ask, _ = prompts.quiet(prompts.order_call(trial.code()))
-        await trial.ask("none", replace(ask, tool_choice="none"), may_refuse)
-
-
-def _disobeyed(x: Exchange) -> str | None:
-    choice = x.intent.tool_choice
-    if x.label == "none":
-        return f"under `none`, the reply calls {shown(x.calls)}" if x.calls else None
-    if not x.calls and x.text.strip():
-        return f"with tool_choice set to `{choice}`, the reply is prose: {quoted(x.text, limit=60)}"
-    if x.label == "named" and any(call.name != choice for call in x.calls):
-        return f"with tool_choice naming `{choice}`, the reply calls {shown(x.calls)}"
-    return None
-
-
-def _assess_choice(attempt: Attempt, run: Run) -> Outcome:
-    forced = [x for x in attempt.all() if x.label != "auto"]
-    served = [x for x in forced if x.ok and not missed(x)]
-    if all(x.refused for x in forced):
-        return Outcome(f"the server refuses tool_choice: {forced[0].problem}", status="unsupported")
-    if not any(x.calls for x in run.judged):
-        return Outcome("the model never called a tool, even when free to", status="inconclusive")
-    hits = [Hit("tool-choice-ignored", seen, [x]) for x in served if (seen := _disobeyed(x))]
-    ignored = {hit.exchanges[0].label for hit in hits}
-    obeyed = sorted({x.label for x in served if x.calls or x.label == "none"} - ignored)
-    summary = f"obeyed: {', '.join(obeyed) or 'no choice'}"
-    return Outcome(summary, {"obeyed": obeyed}, hits, None if obeyed else "inconclusive")
-
-
 CALL = Check(
-    "tool-call", "A plain reply calls the tool, with arguments of the right types.",
-    _probe_plain, _assess_typed, costs(1, 500), capability="tools", on_miss="wrong-answer",
-)  # fmt: skip
+    id="tool-call",
+    about="A plain reply calls the tool, with arguments of the right types.",
+    probe=_probe_plain,
+    assess=_assess_typed,
+    cost=costs(1, 500),
+    capability="tools",
+    on_miss="wrong-answer",
+)
 STREAM = Check(
-    "tool-stream", "Streamed deltas add up to a well-formed call, also one with no parameters.",
-    _probe_streamed, _assess_typed, costs(2, 500), stage=Stage.DEPENDENT, needs=("tools",), on_miss="wrong-answer",
-)  # fmt: skip
+    id="tool-stream",
+    about="Streamed deltas add up to a well-formed call, also one with no parameters.",
+    probe=_probe_streamed,
+    assess=_assess_typed,
+    cost=costs(2, 500),
+    stage=Stage.DEPENDENT,
+    needs=("tools",),
+    on_miss="wrong-answer",
+)
 PARALLEL = Check(
-    "tool-parallel", "Two calls in one reply stay apart, with ids of their own.",
-    _probe_parallel, _assess_parallel, costs(2, 400), stage=Stage.DEPENDENT, needs=("tools",),
-)  # fmt: skip
-CHOICE = Check(
-    "tool-choice", "A named, required or forbidden call is obeyed or refused.",
-    _probe_choice, _assess_choice, costs(2, 400), stage=Stage.DEPENDENT, needs=("tools",),
-)  # fmt: skip
+    id="tool-parallel",
+    about="Two calls in one reply stay apart, with ids of their own.",
+    probe=_probe_parallel,
+    assess=_assess_parallel,
+    cost=costs(2, 400),
+    stage=Stage.DEPENDENT,
+    needs=("tools",),
+)

@@ -96,6 +96,12 @@ def assess(attempt: Attempt, run: Run) -> Outcome:
 
 
 CHECK = Check(
-    "tool-result", "The model reads a tool's result, and the server takes its own call back.",
-    probe, assess, costs(2, 500), stage=Stage.DEPENDENT, needs=("tools",), on_miss="wrong-answer",
-)  # fmt: skip
+    id="tool-result",
+    about="The model reads a tool's result, and the server takes its own call back.",
+    probe=probe,
+    assess=assess,
+    cost=costs(2, 500),
+    stage=Stage.DEPENDENT,
+    needs=("tools",),
+    on_miss="wrong-answer",
+)

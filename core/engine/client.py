@@ -64,9 +64,15 @@ class Client:
             yield
 
     async def send(
-        self, check: str, label: str, path: str, body: Json | None, intent: Intent | None, how: How,
+        self,
+        check: str,
+        label: str,
+        path: str,
+        body: Json | None,
+        intent: Intent | None,
+        how: How,
         private: Sequence[Media] = (),
-    ) -> Exchange:  # fmt: skip
+    ) -> Exchange:
         method, redactor = "GET" if body is None else "POST", self._endpoint.redactor
         headers = self._endpoint.headers(posting=body is not None, key=how.key)
         content = None if body is None else json.dumps(body, ensure_ascii=False).encode()

@@ -33,9 +33,11 @@ def _died_during(session: Session) -> str | None:
 
 class Conductor:
     def __init__(
-        self, job: Job, notify: Callable[[Notice], None] = lambda notice: None,
+        self,
+        job: Job,
+        notify: Callable[[Notice], None] = lambda notice: None,
         on_progress: Callable[[Session, Record], None] = lambda session, record: None,
-    ) -> None:  # fmt: skip
+    ) -> None:
         check_inputs(job.profile, job.settings)
         require_free(job.out)
         self.session: Session | None = None

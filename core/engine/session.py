@@ -47,9 +47,12 @@ def check_inputs(profile: Profile, settings: records.Settings) -> None:
 
 class Session:
     def __init__(
-        self, profile: Profile, settings: records.Settings, folder: Path | None,
+        self,
+        profile: Profile,
+        settings: records.Settings,
+        folder: Path | None,
         on_progress: Callable[["Session", records.Record], None] = lambda session, record: None,
-    ) -> None:  # fmt: skip
+    ) -> None:
         """With no folder, nothing is written."""
         endpoint = Endpoint(profile)
         if settings.seed is None:

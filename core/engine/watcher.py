@@ -27,7 +27,13 @@ async def _say_hello(trial: Trial) -> None:
     await trial.ask("alive", alive_ask(trial.code()), retry=False, seconds=300)
 
 
-_HEARTBEAT = Check("heartbeat", "", _say_hello, lambda attempt, run: Outcome(), costs(1))
+_HEARTBEAT = Check(
+    id="heartbeat",
+    about="",
+    probe=_say_hello,
+    assess=lambda attempt, run: Outcome(),
+    cost=costs(1),
+)
 
 
 class Watcher:

@@ -2,11 +2,10 @@
 
 import json
 import re
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
 from seatrial.core.evidence import records
+from seatrial.core.evidence.tokens import Tokens, count_tokens
 from seatrial.core.text import one_line
 from seatrial.core.wire import lenient
 from seatrial.core.wire.ask import Call
@@ -14,30 +13,11 @@ from seatrial.core.wire.codes import ErrorCode, code_for_status
 from seatrial.core.wire.events import Usage
 from seatrial.core.wire.reply import Reply
 
-TokenSource = Literal["usage", "running-count", "tokenizer", "estimate", "none"]
-SOURCE_NAMES: dict[TokenSource, str] = {
-    "usage": "the server's usage",
-    "running-count": "the server's count in each chunk",
-    "tokenizer": "the server's tokenizer",
-    "estimate": "an estimate from deltas",
-    "none": "not counted",
-}
 _BUSY = re.compile("queue|busy|overload|capacity", re.I)
 _NO_CREDIT = re.compile(
     "insufficient.(balance|credit|funds|quota)|credit balance|exceeded your current quota|budget has been exceeded",
     re.I,
 )
-
-
-@dataclass(frozen=True)
-class Tokens:
-    reasoning: int = 0
-    visible: int = 0
-    source: TokenSource = "none"
-
-    def __str__(self) -> str:
-        about = "~" if self.source == "estimate" else ""
-        return f"{about}{self.reasoning:,} reasoning · {about}{self.visible:,} visible · {SOURCE_NAMES[self.source]}"
 
 
 class Exchange:
@@ -128,20 +108,7 @@ class Exchange:
 
     @property
     def tokens(self) -> Tokens:
-        reply, usage = self.reply, self.usage
-        total = usage.completion or reply.decoder.generated
-        if not (total or reply.delta_times):
-            return Tokens()
-        if total and (usage.reasoning or not reply.reasoning.parts):
-            return _split(total, usage.reasoning or 0, "usage" if usage.completion else "running-count")
-        if total and reply.reasoning_counted:
-            return _split(total, reply.reasoning_counted, "running-count")
-        if total and self._tokenized is not None:
-            return _split(total, self._tokenized, "tokenizer")
-        if self.intent.stream:
-            return _split(total or len(reply.delta_times), len(reply.reasoning.parts), "estimate")
-        total = total or reply.characters // 4
-        return _split(total, round(total * len(self.reasoning) / max(1, reply.characters)), "estimate")
+        return count_tokens(self.reply, self.intent.stream, self._tokenized)
 
     # How it ended
 
@@ -240,11 +207,7 @@ class Exchange:
 
     @property
     def tokens_per_second(self) -> float | None:
-        times, tokens = self.reply.delta_times, self.tokens
+        times = self.reply.delta_times
         if len(times) < 2 or times[-1] - times[0] < 1:
             return None
-        return round((tokens.reasoning + tokens.visible - 1) / (times[-1] - times[0]) * 1000, 1)
-
-
-def _split(total: int, reasoning: int, source: TokenSource) -> Tokens:
-    return Tokens(reasoning, max(0, total - reasoning), source)
+        return round((self.tokens.total - 1) / (times[-1] - times[0]) * 1000, 1)

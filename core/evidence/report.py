@@ -7,8 +7,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from seatrial.core.evidence.exchange import Tokens
 from seatrial.core.evidence.records import FORMAT, MediaFact, Server, Status, Stored
+from seatrial.core.evidence.tokens import Tokens
 from seatrial.core.text import counted
 from seatrial.profiles.model import Json, Protocol
 

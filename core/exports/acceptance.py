@@ -5,7 +5,6 @@ from seatrial.core.checks.agent import progress_of
 from seatrial.core.evidence.report import CheckResult, Report
 from seatrial.core.evidence.run import Run
 from seatrial.core.imports.acceptance import OUR_NAMES, THEIR_PROTOCOLS
-from seatrial.core.layout import stop_in_words
 from seatrial.core.server.activity import Stop
 from seatrial.profiles.model import Json
 
@@ -31,7 +30,7 @@ def _check(check: CheckResult, report: Report) -> Json:
         passed = passed and facts["error_code"] is not None
     elif check.id == "cancel" and facts.get("close_ms") is not None:
         stop = Stop(check.facts["server_stopped"], check.facts["stopped_after_ms"])
-        facts["scope"] = f"socket closed by the client; {stop_in_words(stop)}"
+        facts["scope"] = f"socket closed by the client; {stop}"
     elif not passed and (
         code := next((x.error_code for x in report.exchanges if x.check == check.id and x.error_code), None)
     ):

@@ -28,9 +28,14 @@ SUFFIXES = {
 
 
 def export(
-    evidences: Sequence[Evidence], kind: str, path: Path, *, overwrite: bool = False, private: bool = False,
+    evidences: Sequence[Evidence],
+    kind: str,
+    path: Path,
+    *,
+    overwrite: bool = False,
+    private: bool = False,
     anonymise: bool = False,
-) -> list[Path]:  # fmt: skip
+) -> list[Path]:
     """Several runs make a matrix. Returns the files written."""
     path = path.expanduser()
     if kind not in SUFFIXES:

@@ -56,10 +56,7 @@ class _View:
 
     def said(self, result: ExchangeResult) -> dict[str, str]:
         x = self._bundle.run.exchanges.get(result.id) if self._bundle else None
-        parts = {"Answer": result.answer}
-        if x:
-            calls = "\n".join(f"{call.name}({call.arguments})" for call in x.calls)
-            parts = {"Reasoning": x.reasoning, "Answer": x.text, "Calls": calls, "Body": "" if x.output else x.body}
+        parts = layout.parts_of(x) if x else {"Answer": result.answer}
         limit = _MOST_BODY_CHARACTERS
         return {name: text[:limit] + ("…" if len(text) > limit else "") for name, text in parts.items() if text}
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from math import ceil
 from statistics import median
 
 from seatrial.core.evidence.exchange import Exchange
 from seatrial.core.evidence.run import Run
 from seatrial.core.server import activity
+from seatrial.core.spread import gaps
 
 Span = tuple[float, float]
 
@@ -25,6 +26,11 @@ def spans_of(lanes: Sequence[Exchange]) -> list[Span]:
     return [(x.reply.delta_times[0], x.reply.delta_times[-1]) for x in lanes if x.reply.delta_times]
 
 
+def extent(lanes: Sequence[Exchange]) -> Span:
+    """From the first request being written to the last reply's end."""
+    return min(x.started for x in lanes), max(x.ended for x in lanes)
+
+
 def overlap(spans: Sequence[Span]) -> int:
     """The most that generated at one moment."""
     edges = sorted([(first, 0, 1) for first, _ in spans] + [(last, 1, -1) for _, last in spans])
@@ -33,10 +39,10 @@ def overlap(spans: Sequence[Span]) -> int:
 
 def wave_size(times: Sequence[float]) -> int | None:
     """The size of the groups that `times` fall into, if there are three or more with clear pauses between."""
-    gaps = [later - earlier for earlier, later in pairwise(sorted(times))]
+    pauses = gaps(sorted(times))
     for size in range(2, (len(times) - 1) // 2 + 1):
-        between = gaps[size - 1 :: size]
-        within = sorted(gap for position, gap in enumerate(gaps, 1) if position % size)
+        between = pauses[size - 1 :: size]
+        within = sorted(gap for position, gap in enumerate(pauses, 1) if position % size)
         if min(between) > max(10, 2 * within[int(len(within) * 0.9)], 5 * median(within)):
             return size
     return None
@@ -51,7 +57,7 @@ def find_limit(run: Run, lanes: Sequence[Exchange]) -> Limit:
     spans, count = spans_of(lanes), len(lanes)
     if count < 2 or len(spans) < count or any(not x.ok for x in lanes):
         return Limit(None, "")
-    start, end = min(x.started for x in lanes), max(x.ended for x in lanes)
+    start, end = extent(lanes)
     samples = activity.samples_between(run, start, end)
     crowded = activity.ours(run, start, end) > count or any(activity.foreign(run, sample) for sample in samples)
     most = overlap(spans)
@@ -84,5 +90,5 @@ def _start_together_then_wait(firsts: Sequence[float], size: int) -> bool:
     if size < 2:
         return False
     wait = firsts[size] - firsts[size - 1]
-    spacing = median(later - earlier for earlier, later in pairwise(firsts[:size]))
+    spacing = median(gaps(firsts[:size]))
     return wait > max(10 if len(firsts) >= 2 * size else 100, 3 * spacing)

@@ -6,6 +6,7 @@ from seatrial.core.evidence.records import Server
 from seatrial.core.evidence.report import CheckResult, Origin, Report
 from seatrial.core.findings.advice import advise
 from seatrial.core.imports.common import Foreign, imported
+from seatrial.core.server.activity import Stop
 from seatrial.core.text import duration, one_line
 from seatrial.core.wire.codes import ErrorCode
 from seatrial.profiles.errors import validate
@@ -74,7 +75,7 @@ def _check(name: str, theirs: _Check, server: Server) -> CheckResult:
     )
     if name == "cancel" and theirs.close_ms is not None:
         result.facts["server_stopped"] = None
-        result.summary = f"closed in {duration(theirs.close_ms)} · only the client's close was measured"
+        result.summary = f"closed in {duration(theirs.close_ms)} · {Stop()}"
     if not theirs.passed:
         result.status = "fail"
         result.findings = [

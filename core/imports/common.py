@@ -26,9 +26,16 @@ def _public(url: str) -> str:
 
 
 def imported(
-    source: Path, origin: Origin, url: str, protocol: Protocol, server: Server, checks: list[CheckResult],
-    exchanges: list[ExchangeResult], not_tested: list[str], settings: Json,
-) -> Report:  # fmt: skip
+    source: Path,
+    origin: Origin,
+    url: str,
+    protocol: Protocol,
+    server: Server,
+    checks: list[CheckResult],
+    exchanges: list[ExchangeResult],
+    not_tested: list[str],
+    settings: Json,
+) -> Report:
     statuses = {check.status for check in checks}
     verdict: Verdict = "fail" if "fail" in statuses else "warn" if "warn" in statuses else "pass"
     return Report(

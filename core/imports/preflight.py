@@ -1,17 +1,16 @@
 """preflight/v2 files, with what our judges can see in them that their own verdict missed."""
 
 import re
-from itertools import pairwise
 from pathlib import Path
 from statistics import median
 
-from seatrial.core.evidence.exchange import Tokens
 from seatrial.core.evidence.records import Server
 from seatrial.core.evidence.report import CheckResult, ExchangeResult, Origin, Report
+from seatrial.core.evidence.tokens import Tokens
 from seatrial.core.findings import markup, waves
 from seatrial.core.findings.advice import advise
 from seatrial.core.imports.common import Foreign, imported
-from seatrial.core.spread import spread
+from seatrial.core.spread import gaps, spread
 from seatrial.core.text import one_line, quoted
 from seatrial.core.wire.lenient import count, table
 from seatrial.profiles.errors import InputError, validate
@@ -204,10 +203,11 @@ class _Judge:
         """Behind a slow prefill, calls also end in step, but closer together than one whole call takes."""
         if len(ends) < 4:
             return False
-        gaps = [later - earlier for earlier, later in pairwise(ends)]
+        pauses = gaps(ends)
+        usual = median(pauses)
         alone = [seen.seconds * 1000 for seen in self._seen.values() if seen.check == "tool-stream" and seen.seconds]
-        steady = sum(abs(gap - median(gaps)) < 0.2 * median(gaps) for gap in gaps) >= 0.8 * len(gaps)
-        return steady and median(gaps) >= 0.9 * min([ends[0], *alone])
+        steady = sum(abs(pause - usual) < 0.2 * usual for pause in pauses) >= 0.8 * len(pauses)
+        return steady and usual >= 0.9 * min([ends[0], *alone])
 
     def policy(self) -> None:
         errors = table(self._file.evidence_policy).get("errors")

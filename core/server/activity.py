@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from seatrial.core.evidence.exchange import Exchange
 from seatrial.core.evidence.records import Sample
 from seatrial.core.evidence.run import Run
+from seatrial.core.text import duration
 
 STOP_PATIENCE_MS = 5000  # SGLang may take 2 s to notice a disconnect
 _GAUGE_LAG_MS = 2500
@@ -49,6 +50,11 @@ def growth(run: Run, counter: str, start: float, end: float) -> float | None:
 class Stop:
     stopped: bool | None = None
     after_ms: float | None = None
+
+    def __str__(self) -> str:
+        if self.stopped is None:
+            return "only the client's close was measured"
+        return f"the server stopped within {duration(self.after_ms)}" if self.stopped else "the server kept generating"
 
 
 def was_counted(run: Run, exchange: Exchange) -> Sample | None:

@@ -13,13 +13,13 @@ from seatrial.core.evidence.curl import curl
 from seatrial.core.evidence.exchange import Exchange
 from seatrial.core.evidence.playback import Playback, chunks_of
 from seatrial.core.findings.expectations import miss
-from seatrial.core.layout import Line
+from seatrial.core.layout import Line, timing_of
 from seatrial.core.text import duration, one_line
 from seatrial.tui.desk import Desk
 from seatrial.tui.lines import paragraphs
 from seatrial.tui.screens.reader import Reader
 from seatrial.tui.widgets.pane import Row
-from seatrial.tui.widgets.stream import ending_of, split_bar, timing_of
+from seatrial.tui.widgets.stream import ending_of, split_bar
 
 if TYPE_CHECKING:
     from seatrial.tui.app import Dashboard
@@ -67,34 +67,20 @@ class ExchangeReader(Reader):
 
     def _reply(self) -> list[Line]:
         x = self._x
-        facts: list[object] = [
+        facts = [
             f"HTTP {x.status or '–'}",
-            x.finish and f"finish {x.finish}",
-            x.sent and f"connect {duration(x.sent.connect_ms)}",
-        ]
-        facts += [
-            x.ttft_ms is not None and timing_of(x),
+            f"finish {x.finish}" if x.finish else "",
+            f"connect {duration(x.sent.connect_ms)}" if x.sent else "",
+            timing_of(x) if x.ttft_ms is not None else "",
             f"total {duration(x.total_ms)}",
-            x.usage.prompt and f"{x.usage.prompt:,} prompt tokens",
+            f"{x.usage.prompt:,} prompt tokens" if x.usage.prompt else "",
         ]
         found = miss(x) if x.generates and x.ok else None
         notes = [ending_of(x, self._playback.run), split_bar(x, 76), [(found.detail, "warn")] if found else []]
-        lines: list[Line] = [
-            [(" · ".join(fact for fact in facts if isinstance(fact, str) and fact), "")],
-            *filter(None, notes),
-        ]
-        calls = "\n".join(f"{call.name}({call.arguments})  id {call.id}" for call in x.calls)
-        for name, text in {
-            "Reasoning": x.reasoning,
-            "Answer": x.text,
-            "Calls": calls,
-            "Body": "" if x.output else x.body,
-        }.items():
-            lines += (
-                [[], [(name, "running")], *paragraphs(_shortened(text), "reasoning" * (name == "Reasoning"))]
-                if text
-                else []
-            )
+        lines: list[Line] = [[(" · ".join(filter(None, facts)), "")], *filter(None, notes)]
+        for heading, text in layout.parts_of(x).items():
+            tone = "reasoning" if heading == "Reasoning" else ""
+            lines += [[], [(heading, "running")], *paragraphs(_shortened(text), tone)]
         return lines
 
     def _request(self) -> list[Line]:
@@ -169,7 +155,6 @@ def open_check(app: Dashboard, name: str) -> None:
 
 
 def open_finding(app: Dashboard, name: str) -> None:
-    for finding in (
-        [finding for finding in app.desk.report.findings if finding.id == name][:1] if app.desk.report else []
-    ):
+    findings = app.desk.report.findings if app.desk.report else []
+    if finding := next((finding for finding in findings if finding.id == name), None):
         _open_with_exchanges(app, name, layout.finding_lines(finding), finding.exchanges)

@@ -38,9 +38,13 @@ class Reader(ModalScreen[None]):
     ]
 
     def __init__(
-        self, heading: str, lines: list[Line], choices: Sequence[Row] = (),
-        choose: Callable[[str], object] | None = None, keys: str = "",
-    ) -> None:  # fmt: skip
+        self,
+        heading: str,
+        lines: list[Line],
+        choices: Sequence[Row] = (),
+        choose: Callable[[str], object] | None = None,
+        keys: str = "",
+    ) -> None:
         super().__init__()
         self.lines = lines
         self.page = Page(heading, lines, choices, keys or f"{'enter opens · ' * bool(choices)}y copies · esc closes")

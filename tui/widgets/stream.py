@@ -2,7 +2,7 @@
 
 from seatrial.core.evidence.exchange import Exchange
 from seatrial.core.evidence.run import Run
-from seatrial.core.layout import Line, stop_in_words
+from seatrial.core.layout import Line, timing_of
 from seatrial.core.server import activity
 from seatrial.core.text import duration, one_line
 from seatrial.tui.lines import Tail
@@ -13,7 +13,7 @@ _LABEL = 11
 
 def split_bar(x: Exchange, width: int) -> Line:
     tokens, words = x.tokens, f" {x.tokens}"
-    if not (total := tokens.reasoning + tokens.visible):
+    if not (total := tokens.total):
         return []
     if width < len(words) + 8:
         words = (
@@ -32,23 +32,12 @@ def ending_of(x: Exchange, run: Run) -> Line:
     if x.close_ms is not None:
         stop = activity.after_cancel(run, x)
         measuring = stop.stopped is None and not run.end and activity.was_counted(run, x) and run.now - x.ended < 6000
-        words = "waiting for the server to stop" if measuring else stop_in_words(stop).removeprefix("the ")
+        words = "waiting for the server to stop" if measuring else str(stop).removeprefix("the ")
         return [
             (f"⊘ closed in {duration(x.close_ms)}", "cancelled"),
             (f" · {words}", "fail" if stop.stopped is False else ""),
         ]
     return [(f"✗ {x.problem}", "dim" if x.expect.refusal else "fail")] if x.closed and not x.ok else []
-
-
-def timing_of(x: Exchange) -> str:
-    rate = f" · {x.tokens_per_second:,.0f} tok/s" if x.tokens_per_second else ""
-    return (
-        f"first token {duration(x.ttft_ms)}{rate}"
-        if x.ttft_ms is not None
-        else duration(x.total_ms)
-        if x.closed
-        else ""
-    )
 
 
 class ReplyRows:

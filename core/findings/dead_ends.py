@@ -1,0 +1,49 @@
+"""Why an address is no API to test, told from its answers to a request for the model list."""
+
+import re
+from typing import TYPE_CHECKING
+
+from seatrial.core.evidence.exchange import Exchange
+from seatrial.core.evidence.redaction import REDACTED
+from seatrial.core.evidence.run import Attempt, Run
+from seatrial.core.findings.hit import Hit
+from seatrial.core.findings.judges.availability import is_web_page, redirected
+from seatrial.core.server import identity
+
+if TYPE_CHECKING:
+    pass
+
+
+def models_in(listing: Exchange | None) -> dict[str, dict[str, object]] | None:
+    return identity.listed_models(listing.body) if listing and listing.ok else None
+
+
+def dead_end(attempt: Attempt, run: Run) -> Hit | None:
+    """Why there is no point in asking this address anything more."""
+    tries, address = attempt.all("models"), run.profile.address
+    first, last = tries[0], tries[-1]
+    if found := next((page for page in attempt.all("elsewhere") if models_in(page)), None):
+        right = address.origin + re.sub(r"/(models|api/tags)(\?.*)?$", "", found.request.path)
+        seen = f"there is no API under {address.public}, but there is one at {right}"
+        return Hit("wrong-base-path", seen, [first, found])
+    if last.failure == "tls":
+        return Hit("certificate-untrusted", f"TLS with {address.origin} failed: {last.problem}", [last])
+    if last.failure in ("connect", "timeout", "reset") and last.status is None:
+        return Hit("unreachable", f"nothing answers at {address.origin}: {last.problem}", [last])
+    if last.status is None:
+        return Hit("unreachable", f"{address.origin} does not answer in HTTP: {last.problem}", [last])
+    if last.throttled and not run.profile.model:
+        return Hit("rate-limited", f"even the model list gets {last.problem}", [last])
+    if last.status in (502, 503, 504):
+        return Hit("unreachable", f"{address.origin} is not ready: {last.problem}", [last], blame="server")
+    if elsewhere := redirected(last, run):
+        return Hit("redirected", elsewhere, [last])
+    page = next((page for page in tries if page.status == 200 and is_web_page(page)), None)
+    if page and not models_in(last) and (page is first or not run.profile.model):
+        return Hit("html-instead-of-api", f"{address.origin}{page.request.path} is a web page", [page])
+    # Some keys may generate and not list, so with a model in hand the first request decides.
+    if last.status in (401, 403) and not run.profile.model:
+        keyed = REDACTED in str(last.request.headers) and run.profile.api_key_env
+        sent = f"the key in {run.profile.api_key_env}" if keyed else "a request with no key"
+        return Hit("key-rejected", f"{sent} gets {last.problem}", [last])
+    return None
