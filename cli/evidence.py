@@ -110,10 +110,13 @@ def compare(before: Path, after: Path, as_json: bool) -> None:
 def export(paths: list[Path], kind: str, path: Path, **choices: bool) -> None:
     """Write a run in a form to hand on. Several runs make a matrix."""
     from seatrial.core.evidence.opening import open_evidence
-    from seatrial.core.exports.export import export
+    from seatrial.core.exports.export import AlreadyThere, export
 
-    for written in export([open_evidence(each) for each in paths], kind, path, **choices):
-        output.say(f"Wrote {written}")
+    try:
+        for written in export([open_evidence(each) for each in paths], kind, path, **choices):
+            output.say(f"Wrote {written}")
+    except AlreadyThere as error:
+        raise InputError(f"{error} --force overwrites it.") from None
 
 
 @click.command()

@@ -1,74 +1,24 @@
-"""Runs without the dashboard: a line for each check as it ends, then the conclusion."""
+"""Runs, watches and matrices without the dashboard."""
 
 import asyncio
 import json
 from collections.abc import Sequence
-from datetime import datetime
 
 import click
 
 from seatrial.cli.output import say, show
+from seatrial.cli.progress import CheckLines, StageLines, estimate_only
 from seatrial.core import layout
 from seatrial.core.engine.conductor import Conductor
 from seatrial.core.engine.job import Command, Job, Notice
 from seatrial.core.engine.loop import run_as_main
 from seatrial.core.engine.nearby import try_connection
 from seatrial.core.engine.session import Session, check_inputs
-from seatrial.core.evidence import records
 from seatrial.core.evidence.compare import compare
 from seatrial.core.evidence.opening import Evidence
 from seatrial.core.evidence.report import EXIT_STATUS, Report
-from seatrial.core.grading import grade
-from seatrial.core.text import duration
 from seatrial.profiles import store
-from seatrial.profiles.errors import InputError
-
-
-class _Progress:
-    def __init__(self) -> None:
-        self._unsaid: list[str] = []
-
-    def __call__(self, session: Session, record: records.Record) -> None:
-        if isinstance(record, records.Planned) and (record.max_requests or record.max_tokens):
-            say(layout.estimate(record), "dim")
-        if not isinstance(record, records.CheckEnded):
-            return
-        report, ended, self._unsaid = grade(session.run), [*self._unsaid, record.check], []
-        for check in filter(None, map(report.check, ended)):
-            if check.status == "inconclusive" and session.run.running:  # another check may yet settle it
-                self._unsaid.append(check.id)
-            elif check.status != "skipped":
-                show([*([layout.target_line(report), []] if check.id == "discovery" else []), layout.check_line(check)])
-
-
-def _estimate_only(session: Session, record: records.Record) -> None:
-    if isinstance(record, records.Planned) and session.run.server.metered:
-        say(layout.estimate(record), err=True)
-
-
-class _Stages:
-    """Prints a watch's timeline."""
-
-    def __init__(self, err: bool) -> None:
-        self._err = err
-        self._last: Notice | None = None
-
-    def __call__(self, notice: Notice) -> None:
-        if notice.kind == "stage":
-            took = f"  ({self._last.stage} took {duration(1000 * (notice.at - self._last.at))})" if self._last else ""
-            clock = f"{datetime.fromtimestamp(notice.at):%H:%M:%S}  "
-            show(
-                [
-                    [
-                        (clock, "dim"),
-                        (str(notice.stage), "bold"),
-                        (notice.text and f": {notice.text}", ""),
-                        (took, "dim"),
-                    ]
-                ],
-                self._err,
-            )
-            self._last = notice
+from seatrial.profiles.errors import RunBroken
 
 
 def _evidence(session: Session | None) -> Evidence | None:
@@ -97,7 +47,7 @@ async def _run(conductor: Conductor) -> None:
 
 
 def run(job: Job, as_json: bool, baseline: Report | None) -> int:
-    conductor = Conductor(job, _Stages(as_json), _estimate_only if as_json else _Progress())
+    conductor = Conductor(job, StageLines(as_json), estimate_only if as_json else CheckLines())
     try:
         run_as_main(_run(conductor))
     except KeyboardInterrupt:
@@ -111,7 +61,7 @@ def run(job: Job, as_json: bool, baseline: Report | None) -> int:
 
 def watch(job: Job, as_json: bool) -> None:
     """Until interrupted. With `as_json`, each run's report is one line."""
-    stages, errors = _Stages(as_json), asyncio.Queue[str]()
+    stages, errors = StageLines(as_json), asyncio.Queue[str]()
     previous: Report | None = None
 
     def hear(notice: Notice) -> None:
@@ -134,13 +84,11 @@ def watch(job: Job, as_json: bool) -> None:
     async def follow() -> None:
         conductor.obey(Command(do="watch"))
         try:
-            error = InputError(await errors.get())
-            error.exit_status = 3
-            raise error
+            raise RunBroken(await errors.get())
         finally:
             await conductor.close()
 
-    conductor = Conductor(job, hear, _estimate_only if as_json else _Progress())
+    conductor = Conductor(job, hear, estimate_only if as_json else CheckLines())
     run_as_main(follow())
 
 
@@ -154,7 +102,7 @@ def matrix(jobs: Sequence[Job], as_json: bool) -> int:
         check_inputs(job.profile, job.settings)
     done = []
     for job in jobs:  # one at a time: they may share a server
-        conductor = Conductor(job, _Stages(as_json), _estimate_only)
+        conductor = Conductor(job, StageLines(as_json), estimate_only)
         run_as_main(_run(conductor))
         if evidence := _evidence(conductor.session):
             done.append(evidence)

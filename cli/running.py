@@ -100,6 +100,8 @@ def _matrix(targets: list[str], models: list[Any], no_ui: bool, as_json: bool, o
         from seatrial.tui.opening import Opening
 
         left = launch(Opening("matrix", jobs))
+        if left.failure:
+            output.say(left.failure, "fail", err=True)
         status = plain.conclude_matrix(left.matrix, as_json=False) if left.matrix else 0
         sys.exit(status or (0 if len(left.matrix) == len(jobs) else 3))
     sys.exit(plain.matrix(jobs, as_json))

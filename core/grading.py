@@ -44,11 +44,7 @@ class _Reading:
     def _assess(self, check: Check, attempt: Attempt) -> Outcome:
         try:
             return check.assess(attempt, self.run)
-        except (
-            LookupError,
-            ValueError,
-            TypeError,
-        ):  # it was edited, or written by a release whose probe asked otherwise
+        except (LookupError, ValueError, TypeError):  # it was edited, or an earlier probe asked otherwise
             return Outcome("the journal does not hold what this check reads", status="inconclusive")
 
     def _missing_capability(self, check: Check, attempt: Attempt, outcome: Outcome) -> list[Hit]:

@@ -23,6 +23,17 @@ class InputError(Exception):
     exit_status = 2
 
 
+class NewerFormat(InputError):
+    def __init__(self, source: object, found: object) -> None:
+        super().__init__(f"{source} has format {found}, from a newer seatrial: upgrade to read it.")
+
+
+class RunBroken(InputError):
+    """The input was right, but the run could not go on."""
+
+    exit_status = 3
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """' Did you mean …?' with the nearest known name, or nothing if none is near."""
     nearest = difflib.get_close_matches(name.strip().lower(), list(known), n=1, cutoff=0.5)

@@ -4,7 +4,7 @@ import re
 from functools import cache
 from pathlib import Path
 
-from seatrial.profiles.errors import InputError, read_toml, suggest, validate
+from seatrial.profiles.errors import InputError, NewerFormat, read_toml, suggest, validate
 from seatrial.profiles.files import profiles_dir
 from seatrial.profiles.model import PROFILE_FORMAT, Dialect, Json, Profile, Provider, merged
 
@@ -35,7 +35,7 @@ def is_builtin(path: Path) -> bool:
 def load(path: Path) -> Profile:
     data = read_toml(path)
     if isinstance(version := data.get("format"), int) and version > PROFILE_FORMAT:
-        raise InputError(f"{path} has profile format {version}, from a newer seatrial: upgrade to read it.")
+        raise NewerFormat(path, version)
     profile = validate(Profile, {"name": path.stem} | data, path)
 
     def beside(file: Path) -> Path:

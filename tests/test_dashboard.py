@@ -14,10 +14,11 @@ from seatrial.core.engine.job import make_job
 from seatrial.profiles import edit, store
 from seatrial.sim.model import Answer
 from seatrial.tui.app import Dashboard
-from seatrial.tui.desk import LiveDesk, ReplayDesk
 from seatrial.tui.launch import first_desk
 from seatrial.tui.lines import Tail
+from seatrial.tui.live_desk import LiveDesk
 from seatrial.tui.opening import Opening
+from seatrial.tui.replay_desk import ReplayDesk
 from tests.support import FIXTURES, eventually, free_port, run_on, simulated, with_fault
 
 

@@ -2,7 +2,8 @@
 
 import asyncio
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from itertools import count
 from pathlib import Path
@@ -20,7 +21,8 @@ from seatrial.core.evidence.opening import Evidence
 from seatrial.core.text import printable
 from seatrial.profiles.errors import InputError
 from seatrial.tui import keys
-from seatrial.tui.desk import Desk, LiveDesk
+from seatrial.tui.desk import Desk
+from seatrial.tui.live_desk import LiveDesk
 from seatrial.tui.opening import Leaving, Opening
 from seatrial.tui.screens.view import View
 from seatrial.tui.themes import DAY, NIGHT, colours_of
@@ -113,14 +115,12 @@ class Dashboard(App[None]):
         self.desks.remove(desk)
 
     def start(self, target: str, how: str = "run") -> bool:
-        try:
+        with self.telling_errors():
             desk = LiveDesk(make_job(target))
-        except InputError as error:
-            self.tell(str(error), "error")
-            return False
-        desk.send(how)
-        self.show(desk)
-        return True
+            desk.send(how)
+            self.show(desk)
+            return True
+        return False
 
     @work(group="director", exclusive=True)
     async def start_demo(self) -> None:
@@ -153,6 +153,13 @@ class Dashboard(App[None]):
 
     def tell(self, text: str, severity: SeverityLevel = "information") -> None:
         self.notify(printable(text), severity=severity, markup=False, timeout=8)
+
+    @contextmanager
+    def telling_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self.tell(str(error), "error")
 
     def copy(self, text: str) -> None:
         self.copy_to_clipboard(printable(text))  # through the terminal (OSC 52), so it works over SSH
@@ -188,7 +195,7 @@ class Dashboard(App[None]):
             self.desk.send("unwatch" if self.desk.watching else "watch")
             self.tell("Watching: it runs again after each restart." if self.desk.watching else "No longer watching.")
 
-    async def _evidence(self) -> Evidence | None:
+    async def _evidence(self) -> Evidence:
         if not (evidence := await asyncio.to_thread(lambda: self.desk.evidence)):
             raise InputError("Nothing has run yet, so there is nothing to save.")
         return evidence
@@ -197,24 +204,19 @@ class Dashboard(App[None]):
     async def action_save(self) -> None:
         from seatrial.core.exports.export import export
 
-        try:
-            if evidence := await self._evidence():
-                names = (Path(f"seatrial-{evidence.path.name}{f'-{n}' * (n > 1)}.zip") for n in count(1))
-                path = next(name for name in names if not name.exists())
-                await asyncio.to_thread(export, [evidence], "zip", path)
-                self.tell(f"Saved {path.resolve()}")
-        except InputError as error:
-            self.tell(str(error), "error")
+        with self.telling_errors():
+            evidence = await self._evidence()
+            names = (Path(f"seatrial-{evidence.path.name}{f'-{n}' * (n > 1)}.zip") for n in count(1))
+            path = next(name for name in names if not name.exists())
+            await asyncio.to_thread(export, [evidence], "zip", path)
+            self.tell(f"Saved {path.resolve()}")
 
     @work
     async def action_export(self) -> None:
         from seatrial.tui.screens.export import ExportDialog
 
-        try:
-            if evidence := await self._evidence():
-                self.push_screen(ExportDialog([evidence]))
-        except InputError as error:
-            self.tell(str(error), "error")
+        with self.telling_errors():
+            self.push_screen(ExportDialog([await self._evidence()]))
 
     def action_other_theme(self) -> None:
         theme = DAY if self.current_theme.dark else NIGHT

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from seatrial.core.engine.job import make_job
 from seatrial.sim.process import SimulatorProcess
-from seatrial.tui.desk import LiveDesk
+from seatrial.tui.live_desk import LiveDesk
 
 _PACE = ("--slots", "4", "--ttft-ms", "80", "--itl-ms", "16")
 _READING_SECONDS = 5

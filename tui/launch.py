@@ -7,8 +7,10 @@ import time
 from contextlib import suppress
 
 from seatrial.profiles.errors import InputError
-from seatrial.tui.desk import Desk, LiveDesk, ReplayDesk
+from seatrial.tui.desk import Desk
+from seatrial.tui.live_desk import LiveDesk
 from seatrial.tui.opening import Leaving, Opening
+from seatrial.tui.replay_desk import ReplayDesk
 
 
 def first_desk(opening: Opening | None) -> Desk:

@@ -38,7 +38,7 @@ async def until_counted(trial: Trial, flight: Flight) -> None:
     for attempt in range(_GAUGE_TRIES):
         sample = await trial.rig.monitor.sample()
         nearly_done = len(flight.exchange.reply.delta_times) > (flight.exchange.intent.cap or 0) / 4
-        if sample is None or activity.busy(sample) != 0 or nearly_done:
+        if sample is None or sample.gauges.busy != 0 or nearly_done:
             return
         await asyncio.sleep(0.02 * attempt**2)
 

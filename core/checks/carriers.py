@@ -120,9 +120,7 @@ def assess(attempt: Attempt, run: Run) -> Outcome:
             hits.append(Hit(carrier.finding, f"{carrier.what} was sent, but {seen}", [x]))
         elif x.label == "developer" and x.refused and system_served:
             hits.append(Hit(carrier.finding, f"{carrier.what} gets {x.problem}; a system message is served", [x]))
-        elif met(x) or (
-            control and control.usage.prompt and x.usage.prompt
-        ):  # it arrived, whatever the model made of it
+        elif met(x) or (control and control.usage.prompt and x.usage.prompt):  # it arrived, read rightly or not
             read.add(x.label)
     return Outcome(f"read: {', '.join(sorted(read)) or 'nothing'}", {"read": sorted(read)}, hits, excused=list(read))
 

@@ -1,4 +1,4 @@
-"""Sends a run's requests, and decides how long each may go without progress."""
+"""Sends a run's requests, each in its turn."""
 
 import asyncio
 import json
@@ -11,6 +11,7 @@ from typing import Any, Literal
 from seatrial.core.engine.endpoint import Endpoint
 from seatrial.core.engine.flight import Flight
 from seatrial.core.engine.monitor import Monitor
+from seatrial.core.engine.patience import Patience
 from seatrial.core.engine.recorder import Recorder
 from seatrial.core.evidence.exchange import Exchange
 from seatrial.core.evidence.records import Intent, Requested
@@ -21,11 +22,6 @@ from seatrial.profiles.model import Json
 Turn = Literal["shared", "alone", "now"]
 
 _SHARED_TURNS = 4
-_BASE_SECONDS = 90
-_PAGE_SECONDS = 15
-# The slowest server worth waiting for: a small CPU.
-_SLOW_PREFILL_WORDS_PER_SECOND = 15
-_SLOW_DECODE_TOKENS_PER_SECOND = 4
 
 
 @dataclass(frozen=True)
@@ -48,11 +44,10 @@ class How:
 class Client:
     def __init__(self, recorder: Recorder, endpoint: Endpoint, monitor: Monitor) -> None:
         self.flights: dict[str, Flight] = {}
-        self._recorder, self._endpoint, self._monitor = recorder, endpoint, monitor
+        self._recorder, self._endpoint = recorder, endpoint
+        self._patience = Patience(recorder, monitor, self.flights)
         self._turns = asyncio.Semaphore(_SHARED_TURNS)
         self._queue = asyncio.Lock()
-        self._last_reply = 0.0
-        self._surveyed = (-1000.0, 0.0, 0)
 
     @asynccontextmanager
     async def turn(self, turn: Turn) -> AsyncIterator[None]:
@@ -95,13 +90,13 @@ class Client:
         beside = asyncio.create_task(how.during(flight)) if how.during else None
         try:
             encoded = self._endpoint.transport.encode(method, path, headers, content)
-            await flight.fly(encoded, lambda: self._patience(exchange, how), how.gate)
+            await flight.fly(encoded, lambda: self._patience.allowed(exchange, how.seconds), how.gate)
         finally:
             del self.flights[request.id]
             if beside:
                 beside.cancel()
         if exchange.generates and exchange.ok:
-            self._last_reply = exchange.ended
+            self._patience.last_reply = exchange.ended
         return exchange
 
     def cancel(self, exchange_id: str | None) -> None:
@@ -110,30 +105,6 @@ class Client:
         for flight in list(self.flights.values()):
             if flight.exchange.generates and exchange_id in (None, flight.exchange.id):
                 flight.cancel("hand", told)
-
-    def _patience(self, exchange: Exchange, how: How) -> tuple[float, float]:
-        """Any of our requests moving counts as progress, so queueing that we caused is never a timeout."""
-        chosen, since = self._recorder.run.profile.timeout, exchange.started
-        seconds = chosen or _PAGE_SECONDS
-        if exchange.generates:
-            latest_delta, words = self._survey()
-            since = max(since, latest_delta, self._last_reply)
-            if not chosen:
-                seconds = _BASE_SECONDS + words / _SLOW_PREFILL_WORDS_PER_SECOND + 30 * len(exchange.intent.media)
-                decoding = (exchange.intent.cap or 0) / _SLOW_DECODE_TOKENS_PER_SECOND
-                if not self._monitor.sees_decoding:
-                    seconds += 0 if exchange.intent.stream else decoding
-                elif self._monitor.progressed - since < 1000 * (seconds + 4 * decoding):  # it may be others' work
-                    since = max(since, self._monitor.progressed)
-        return since, min(seconds, how.seconds or seconds)
-
-    def _survey(self) -> tuple[float, int]:
-        """The latest delta and the prompt words in flight. Hundreds of lanes ask, so the answer is kept a moment."""
-        if self._recorder.now - self._surveyed[0] > 50:
-            exchanges = [flight.exchange for flight in self.flights.values()]
-            latest = max((x.reply.delta_times[-1] for x in exchanges if x.reply.delta_times), default=0)
-            self._surveyed = (self._recorder.now, latest, sum(x.intent.prompt_words for x in exchanges))
-        return self._surveyed[1:]
 
 
 def _without(value: Any, private: Sequence[Media]) -> Any:

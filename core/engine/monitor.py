@@ -1,16 +1,13 @@
-"""Polls the server's metrics, and the engine's own lag, while requests are open."""
+"""Polls the server's metrics while requests are open."""
 
 import asyncio
-from collections.abc import Sized
 from contextlib import suppress
-from time import perf_counter
 
 from seatrial.core.engine.endpoint import Endpoint
 from seatrial.core.engine.recorder import Recorder
 from seatrial.core.evidence.exchange import Exchange
 from seatrial.core.evidence.records import Sample
 from seatrial.core.server import activity, metrics
-from seatrial.core.spread import spread
 from seatrial.core.wire.protocols import root_of
 from seatrial.profiles import store
 
@@ -18,7 +15,6 @@ _POLL_SECONDS = 0.5
 # llama.cpp looks for a dropped plain request only after a second in which nothing else woke it.
 _POLL_SECONDS_BESIDE_PLAIN = 1.2
 _PROBE_PATIENCE_SECONDS = 2.0
-_LAG_TICK_SECONDS = 0.01
 
 
 class Monitor:
@@ -26,13 +22,8 @@ class Monitor:
         self.progressed = 0.0
         """When the server's counters last moved."""
         self._recorder, self._endpoint, self._run = recorder, endpoint, recorder.run
-        self._lags: list[float] = []
         self._absent = False
         self._reading = asyncio.Lock()
-
-    @property
-    def lag_ms(self) -> dict[str, float] | None:
-        return spread(self._lags)
 
     @property
     def sees_decoding(self) -> bool:
@@ -46,13 +37,6 @@ class Monitor:
             await asyncio.sleep(_POLL_SECONDS)
             if self._run.server.provider == "llamacpp" and any(not x.intent.stream for x in self._run.open):
                 await asyncio.sleep(_POLL_SECONDS_BESIDE_PLAIN - _POLL_SECONDS)
-
-    async def measure_lag(self, busy: Sized) -> None:
-        while True:
-            before = perf_counter()
-            await asyncio.sleep(_LAG_TICK_SECONDS)
-            if busy:
-                self._lags.append(max(0, perf_counter() - before - _LAG_TICK_SECONDS) * 1000)
 
     async def sample(self) -> Sample | None:
         """A fresh reading, if one comes soon."""

@@ -17,21 +17,21 @@ from seatrial.core.engine.allowance import Allowance, Capped
 from seatrial.core.engine.client import Client
 from seatrial.core.engine.composer import Composer
 from seatrial.core.engine.endpoint import Endpoint
+from seatrial.core.engine.lag import record_lag
 from seatrial.core.engine.monitor import Monitor
 from seatrial.core.engine.recorder import Recorder
 from seatrial.core.engine.trial import CancelledByHand, Rig, ServerGone, Trial
 from seatrial.core.evidence import bundle, records
 from seatrial.core.evidence.report import Report
 from seatrial.core.grading import blocker, grade
+from seatrial.core.spread import spread
 from seatrial.core.wire.ask import Unsupported
-from seatrial.profiles.errors import InputError
+from seatrial.profiles.errors import RunBroken
 from seatrial.profiles.model import Profile
 
 
-class EvidenceLost(InputError):
+class EvidenceLost(RunBroken):
     """The journal or the report could not be written."""
-
-    exit_status = 3
 
     def __init__(self, folder: Path | None, error: OSError) -> None:
         super().__init__(f"Cannot write to {folder}: {error.strerror}. What was recorded opens as an incomplete run.")
@@ -71,6 +71,7 @@ class Session:
         self.run, self.folder = recorder.run, folder
         self.report: Report | None = None
         self._on_progress = on_progress
+        self._lags_ms: list[float] = []
         self._working: list[asyncio.Task[Any]] = []
         self._background: list[asyncio.Task[None]] = []
 
@@ -144,7 +145,7 @@ class Session:
         if len(self._working) == 1:
             if self.folder:
                 bundle.unseal(self.folder)
-            self._background = [asyncio.create_task(self.rig.monitor.measure_lag(self.rig.client.flights))]
+            self._background = [asyncio.create_task(record_lag(self._lags_ms, self.rig.client.flights))]
             self._start_polling()
         try:
             yield
@@ -169,7 +170,7 @@ class Session:
         recorder = self.rig.recorder
         for task in self._background:
             task.cancel()
-        recorder.add(records.RunEnded(t=recorder.now, lag_ms=self.rig.monitor.lag_ms))
+        recorder.add(records.RunEnded(t=recorder.now, lag_ms=spread(self._lags_ms)))
         recorder.flush()
         self.report = grade(self.run)
         try:

@@ -106,10 +106,9 @@ def _settings(report: Report) -> dict[str, Any]:
     flat = {"url": report.url, "protocol": report.protocol}
     flat |= report.server.model_dump(include={"provider", "version", "model", "context"})
     for name, value in (report.profile | report.settings).items():
-        flat |= (
-            {f"{name}.{key}": part for key, part in value.items()} if name in ("thinking", "budget", "policy") else {}
-        )
-        if name not in ("thinking", "budget", "policy", "seed", "name", "description", "leave_out"):
+        if name in ("thinking", "budget", "policy"):
+            flat |= {f"{name}.{key}": part for key, part in value.items()}
+        elif name not in ("seed", "name", "description", "leave_out"):
             flat.setdefault(name, value)
     return flat
 

@@ -11,7 +11,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 from seatrial.core.evidence.records import FORMAT, Record, RunStarted
 from seatrial.core.evidence.run import Run
 from seatrial.core.wire import lenient
-from seatrial.profiles.errors import InputError
+from seatrial.profiles.errors import InputError, NewerFormat
 
 MAX_RECORD_BYTES = 128 * 2**20
 
@@ -47,8 +47,7 @@ def _decoder() -> TypeAdapter[Record]:
 def require_known_format(found: object, source: object) -> None:
     if found != FORMAT:
         newer = isinstance(found, str) and found.startswith("seatrial/")
-        reason = f"has format {found}, from a newer seatrial: upgrade to read it" if newer else "is not seatrial's"
-        raise InputError(f"{source} {reason}.")
+        raise NewerFormat(source, found) if newer else InputError(f"{source} is not seatrial's.")
 
 
 class JournalReader:

@@ -63,6 +63,11 @@ class Gauges(Stored):
     started: float | None = None
     loaded: list[str] | None = None
 
+    @property
+    def busy(self) -> int | None:
+        """Requests running or waiting."""
+        return None if self.running is None else round(self.running + (self.waiting or 0))
+
 
 class Expect(Stored):
     """What a probe knew that a right reply holds."""

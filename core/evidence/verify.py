@@ -10,7 +10,7 @@ from seatrial.core.evidence.bundle import JOURNAL, MANIFEST, REPORT, Bundle
 from seatrial.core.grading import grade
 from seatrial.core.text import one_line
 from seatrial.core.wire import lenient
-from seatrial.profiles.errors import InputError
+from seatrial.profiles.errors import InputError, NewerFormat
 
 _MOST_DIFFERENCES = 10
 
@@ -40,7 +40,7 @@ def verify(bundle: Bundle) -> Verification:
         problems += _hash_problems(bundle)
         stored, derived = bundle.json(REPORT), grade(bundle.run).model_dump(mode="json")
     except InputError as error:
-        if "newer seatrial" in str(error) and not problems:
+        if isinstance(error, NewerFormat) and not problems:
             raise
         return Verification([*problems, str(error)])
     if (writer := bundle.run.start.seatrial) != __version__:

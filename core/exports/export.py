@@ -27,6 +27,10 @@ SUFFIXES = {
 }
 
 
+class AlreadyThere(InputError):
+    """`overwrite` would allow it."""
+
+
 def export(
     evidences: Sequence[Evidence],
     kind: str,
@@ -49,7 +53,7 @@ def export(
             if any(target.resolve() == (e.path / name).resolve() for e in evidences for name in (*FILES, "")):
                 raise InputError(f"{target} is the evidence itself: choose another name.")
             if target.exists() and not (overwrite and target.is_file()):
-                raise InputError(f"{target} exists already: choose another name, or use --force.")
+                raise AlreadyThere(f"{target} exists already: choose another name.")
         for target, content in files.items():
             write_atomically(target, content)
     except OSError as error:

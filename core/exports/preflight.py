@@ -4,7 +4,7 @@ from seatrial.core.evidence.exchange import Exchange
 from seatrial.core.evidence.report import CheckResult, Report
 from seatrial.core.evidence.run import Run
 from seatrial.core.findings.expectations import met, miss
-from seatrial.core.imports.preflight import OUR_NAMES, VERSION
+from seatrial.core.imports.preflight_format import OUR_NAMES, VERSION
 from seatrial.profiles.model import Json
 
 _LONG_TOOLS_TOKENS = 100_000

@@ -18,9 +18,8 @@ _SCANNED = 20_000
 
 @cache
 def _families() -> list[dict[str, Any]]:
-    families: list[dict[str, Any]] = tomllib.loads(Path(__file__).with_name("families.toml").read_text("utf-8"))[
-        "family"
-    ]
+    text = Path(__file__).with_name("families.toml").read_text("utf-8")
+    families: list[dict[str, Any]] = tomllib.loads(text)["family"]
     return families
 
 

@@ -59,7 +59,7 @@ def read(fields: Json, source: Path) -> Report:
     checks += [_agent(file.agent, server)] if file.agent else []
     protocol: Protocol = next((ours for ours, theirs in THEIR_PROTOCOLS.items() if theirs == file.protocol), "chat")
     not_tested = [*file.not_tested, *(f"protocol {name}: not configured" for name in file.unconfigured_protocols)]
-    return imported(source, Origin(format="acceptance"), "", protocol, server, checks, [], not_tested, {})
+    return imported(source, Origin(format="acceptance"), server, checks, not_tested=not_tested, protocol=protocol)
 
 
 def _check(name: str, theirs: _Check, server: Server) -> CheckResult:

@@ -1,5 +1,6 @@
 """What the importers share."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
@@ -28,13 +29,14 @@ def _public(url: str) -> str:
 def imported(
     source: Path,
     origin: Origin,
-    url: str,
-    protocol: Protocol,
     server: Server,
     checks: list[CheckResult],
-    exchanges: list[ExchangeResult],
+    *,
     not_tested: list[str],
-    settings: Json,
+    url: str = "",
+    protocol: Protocol = "chat",
+    exchanges: Sequence[ExchangeResult] = (),
+    settings: Json | None = None,
 ) -> Report:
     statuses = {check.status for check in checks}
     verdict: Verdict = "fail" if "fail" in statuses else "warn" if "warn" in statuses else "pass"
@@ -45,12 +47,12 @@ def imported(
         url=_public(url),
         protocol=protocol,
         server=server,
-        settings=settings,
+        settings=settings or {},
         checks=checks,
         finding_order=sorted(
             {f.id for check in checks for f in check.findings}, key=lambda name: all_advice()[name].rank
         ),
-        exchanges=exchanges,
+        exchanges=list(exchanges),
         not_tested=not_tested,
         origin=origin,
     )

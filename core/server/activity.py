@@ -12,11 +12,6 @@ STOP_PATIENCE_MS = 5000  # SGLang may take 2 s to notice a disconnect
 _GAUGE_LAG_MS = 2500
 
 
-def busy(sample: Sample) -> int | None:
-    running, waiting = sample.gauges.running, sample.gauges.waiting
-    return None if running is None else round(running + (waiting or 0))
-
-
 def samples_between(run: Run, start: float, end: float) -> list[Sample]:
     first = bisect_left(run.samples, start, key=lambda sample: sample.asked)
     return run.samples[first : bisect_right(run.samples, end, key=lambda sample: sample.asked)]
@@ -29,9 +24,12 @@ def ours(run: Run, start: float, end: float) -> int:
 
 def foreign(run: Run, sample: Sample) -> int:
     """Requests on the server that cannot be ours, even if its gauges lag or it ignored a cancel."""
-    if not (load := busy(sample)):
+    if not (load := sample.gauges.busy):
         return 0
-    idle = next((s.asked for s in reversed(samples_between(run, 0, sample.asked)) if busy(s) == 0), 0) - _GAUGE_LAG_MS
+    idle = (
+        next((s.asked for s in reversed(samples_between(run, 0, sample.asked)) if s.gauges.busy == 0), 0)
+        - _GAUGE_LAG_MS
+    )
     dropped = sum(
         idle < x.ended < sample.asked and not x.ok and x.status in (None, 200) for x in run.exchanges.values()
     )
@@ -60,7 +58,7 @@ class Stop:
 def was_counted(run: Run, exchange: Exchange) -> Sample | None:
     """The last reading before a request closed, if its count of requests included that one."""
     during = [sample for sample in samples_between(run, exchange.started, exchange.ended) if sample.t <= exchange.ended]
-    return next((last for last in during[-1:] if (busy(last) or 0) >= max(1, ours(run, last.t, last.t))), None)
+    return next((last for last in during[-1:] if (last.gauges.busy or 0) >= max(1, ours(run, last.t, last.t))), None)
 
 
 def after_cancel(run: Run, exchange: Exchange) -> Stop:
@@ -69,7 +67,7 @@ def after_cancel(run: Run, exchange: Exchange) -> Stop:
         return Stop()
     midway = before
     for sample in samples_between(run, exchange.ended, exchange.ended + 3 * STOP_PATIENCE_MS):
-        if (load := busy(sample)) is None:
+        if (load := sample.gauges.busy) is None:
             break
         # Of our other requests, only those that were open throughout are sure to be in the count.
         surely = sum(x.generates and x.started < before.asked and x.ended > sample.t for x in run.exchanges.values())
@@ -87,7 +85,7 @@ def after_cancel(run: Run, exchange: Exchange) -> Stop:
 
 
 def _ran_to_its_cap(exchange: Exchange, before: Sample, after: Sample) -> bool:
-    if before.gauges.generated is None or after.gauges.generated is None or busy(before) != 1:
+    if before.gauges.generated is None or after.gauges.generated is None or before.gauges.busy != 1:
         return False
     left = (exchange.intent.cap or 0) - len(exchange.reply.delta_times)
     return left > 200 and after.gauges.generated - before.gauges.generated > 0.9 * left

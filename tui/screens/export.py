@@ -54,6 +54,6 @@ class ExportDialog(Dialog):
         try:
             written = await asyncio.to_thread(export, self._evidences, kind, path, **choices)
         except InputError as error:
-            return self.remark(str(error).replace(", or use --force", ""), bad=True)
+            return self.remark(str(error), bad=True)
         self.notify(printable(f"Wrote {', '.join(str(each.resolve()) for each in written)}"), markup=False, timeout=10)
         self.dismiss()

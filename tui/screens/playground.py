@@ -12,7 +12,7 @@ from seatrial.core.wire import lenient
 from seatrial.profiles import store
 from seatrial.profiles.errors import InputError, validate
 from seatrial.profiles.model import CustomCheck, Json
-from seatrial.tui.desk import LiveDesk
+from seatrial.tui.live_desk import LiveDesk
 from seatrial.tui.screens.dialogs import Question
 from seatrial.tui.screens.view import View
 from seatrial.tui.widgets.conversation import ConversationPane

@@ -8,7 +8,7 @@ from textual.containers import Horizontal, Vertical
 
 from seatrial.core.evidence.exchange import Exchange
 from seatrial.core.evidence.run import Run
-from seatrial.tui.desk import ReplayDesk
+from seatrial.tui.replay_desk import ReplayDesk
 from seatrial.tui.screens.view import View
 from seatrial.tui.widgets.cancels import CancelsPane
 from seatrial.tui.widgets.checks import ChecksPane
@@ -42,7 +42,7 @@ class RunView(View):
         Binding("d", "differences", "Compare with the run before", show=False, id="differences"),
         Binding("y", "copy_flags", "Copy the flags to add", show=False, id="copy"),
         Binding("f,escape", "follow", "Follow the running check again", show=False, id="follow"),
-        Binding("slash", "filter", "Filter the checks by name or status", show=False, id="filter"),
+        Binding("slash", "filter('#checks')", "Filter the checks by name or status", show=False, id="filter"),
     ]
 
     def body(self) -> ComposeResult:
@@ -152,15 +152,6 @@ class RunView(View):
             pane.selected = None
         self.checks.wanted = ""
         self.redraw()
-
-    def action_filter(self) -> None:
-        from seatrial.tui.screens.dialogs import Filter
-
-        def apply(text: str) -> None:
-            self.checks.wanted = text
-            self.redraw()
-
-        self.app.push_screen(Filter(self.checks.wanted, apply))
 
     def action_copy_flags(self) -> None:
         if self.desk.report and self.desk.report.flags:

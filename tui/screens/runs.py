@@ -10,52 +10,13 @@ from seatrial.core import layout
 from seatrial.core.evidence import history
 from seatrial.core.evidence.compare import compare
 from seatrial.core.evidence.opening import Evidence, open_evidence
-from seatrial.core.evidence.report import MARKS
-from seatrial.profiles.errors import InputError
-from seatrial.tui.desk import LiveDesk, ReplayDesk
-from seatrial.tui.screens.dialogs import Confirm, Filter, Question
+from seatrial.tui.live_desk import LiveDesk
+from seatrial.tui.replay_desk import ReplayDesk
+from seatrial.tui.screens.dialogs import Confirm, Question
 from seatrial.tui.screens.reader import Reader
 from seatrial.tui.screens.view import View
-from seatrial.tui.widgets.pane import Pane, Row, hint
-
-
-class RunsPane(Pane):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "choose", "Open", tooltip="Open it; space then replays it")
-    ]
-
-    def __init__(self) -> None:
-        super().__init__("runs")
-        self.runs: dict[str, history.PastRun] = {}
-        self.wanted = ""
-
-    def titles(self) -> tuple[str, str]:
-        return (
-            f"Past runs · {len(self.runs)}",
-            f"/{self.wanted}" if self.wanted else f"{len(self.marked)} marked" * bool(self.marked),
-        )
-
-    def rows(self, width: int, height: int) -> list[Row]:
-        rows = [
-            Row(
-                [
-                    ("◆ " if key in self.marked else "  ", "running"),
-                    (f"{run.when}  ", "dim"),
-                    (f"{MARKS.get(run.verdict, '?')} {run.verdict:<11}", run.verdict),
-                    (f"{run.name:<20} ", "bold"),
-                    (run.model, "dim"),
-                ],
-                key,
-            )
-            for key, run in self.runs.items()
-            if all(
-                word in f"{run.when} {run.verdict} {run.name} {run.model}".lower()
-                for word in self.wanted.lower().split()
-            )
-        ]
-        return rows or hint(
-            "No run matches." if self.runs else "No runs yet. Press 5 to choose a server, or o to open a file.", width
-        )
+from seatrial.tui.widgets.pane import Pane
+from seatrial.tui.widgets.runs import RunsPane
 
 
 class RunsView(View):
@@ -70,7 +31,7 @@ class RunsView(View):
         ),
         Binding("e", "export", "Export", tooltip="Export it, or all that are marked"),
         Binding("x", "delete", "Delete", id="delete-run", tooltip="Delete it, after asking"),
-        Binding("slash", "filter", "Filter"),
+        Binding("slash", "filter('#runs')", "Filter"),
         Binding("o", "open_file", "Open a bundle or another tool's file", show=False, id="open-file"),
     ]
 
@@ -86,11 +47,9 @@ class RunsView(View):
         self.past.redraw()
 
     def _opened(self, keys: list[str]) -> list[Evidence]:
-        try:
+        with self.dashboard.telling_errors():
             return [open_evidence(Path(key)) for key in sorted(keys)]
-        except InputError as error:
-            self.dashboard.tell(str(error), "error")
-            return []
+        return []
 
     def _show(self, evidence: Evidence) -> None:
         desk = ReplayDesk(evidence, from_start=False)
@@ -144,11 +103,3 @@ class RunsView(View):
         ):
             return self.dashboard.tell("This run is still open here.")
         self.app.push_screen(Confirm(f"Delete the run of {run.when}, {run.name}?", lambda: history.delete(run)))
-
-    def action_filter(self) -> None:
-        def apply(text: str) -> None:
-            self.past.wanted = text
-            self.past.redraw()
-            self.past.select(next(iter(self.past.keys()), None))
-
-        self.app.push_screen(Filter(self.past.wanted, apply))

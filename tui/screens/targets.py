@@ -9,7 +9,7 @@ from textual.widgets import Input
 
 from seatrial.profiles import store
 from seatrial.profiles.errors import InputError
-from seatrial.tui.screens.dialogs import Confirm, Filter, Question
+from seatrial.tui.screens.dialogs import Confirm, Question
 from seatrial.tui.screens.view import View
 from seatrial.tui.widgets.pane import Pane
 from seatrial.tui.widgets.targets import DEMO, TargetsPane
@@ -30,7 +30,7 @@ class TargetsView(View):
         Binding("x", "delete", "Delete", id="delete-profile", tooltip="Delete the profile, after asking"),
         Binding("space", "mark", "Mark it for a matrix", show=False, id="mark"),
         Binding("m", "matrix", "Run the marked targets as a matrix", show=False, id="matrix"),
-        Binding("slash", "filter", "Filter", show=False),
+        Binding("slash", "filter('#targets')", "Filter", show=False),
         Binding("escape,down", "focus_list", "Back to the list", show=False),
     ]
 
@@ -102,11 +102,9 @@ class TargetsView(View):
     def action_edit(self) -> None:
         from seatrial.tui.screens.profile_form import ProfileForm
 
-        try:
+        with self.dashboard.telling_errors():
             if name := self._profile():
                 self.app.push_screen(ProfileForm(self._saved, name))
-        except InputError as error:
-            self.dashboard.tell(str(error), "error")
 
     def action_copy(self) -> None:
         from seatrial.profiles import edit
@@ -131,14 +129,5 @@ class TargetsView(View):
 
         if len(self.targets.marked) < 2:
             return self.dashboard.tell("Mark two or more targets with space first.")
-        try:
+        with self.dashboard.telling_errors():
             self.dashboard.start_matrix([make_job(name) for name in self.targets.marked])
-        except InputError as error:
-            self.dashboard.tell(str(error), "error")
-
-    def action_filter(self) -> None:
-        def apply(text: str) -> None:
-            self.targets.wanted = text
-            self.targets.redraw()
-
-        self.app.push_screen(Filter(self.targets.wanted, apply))

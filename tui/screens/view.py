@@ -9,7 +9,7 @@ from textual.binding import Binding, BindingType
 from textual.screen import Screen
 from textual.widgets import Footer
 
-from seatrial.tui.desk import LiveDesk
+from seatrial.tui.live_desk import LiveDesk
 from seatrial.tui.member import Member
 from seatrial.tui.widgets.banner import Banner
 from seatrial.tui.widgets.pane import Pane
@@ -51,3 +51,16 @@ class View(Member, Screen[None]):
             self.minimize()
         elif isinstance(self.focused, Pane):
             self.maximize(self.focused, container=False)
+
+    def action_filter(self, selector: str) -> None:
+        from seatrial.tui.screens.dialogs import Filter
+
+        pane = self.query_one(selector, Pane)
+
+        def apply(text: str) -> None:
+            pane.wanted = text
+            pane.redraw()
+            if text and pane.selected not in (shown := pane.keys()):  # no key may act on a row that is hidden
+                pane.select(next(iter(shown), None))
+
+        self.app.push_screen(Filter(pane.wanted, apply))

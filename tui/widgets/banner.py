@@ -6,8 +6,10 @@ from seatrial.core import layout
 from seatrial.core.evidence.report import Report, describe
 from seatrial.core.layout import Line
 from seatrial.core.text import duration
-from seatrial.tui.desk import Desk, LiveDesk, ReplayDesk
+from seatrial.tui.desk import Desk
 from seatrial.tui.lines import spread_out, width_of
+from seatrial.tui.live_desk import LiveDesk
+from seatrial.tui.replay_desk import ReplayDesk
 from seatrial.tui.widgets.pane import Pane, Row, rows_of
 
 VIEWS = {"run": "Run", "server": "Server", "playground": "Playground", "runs": "Runs", "targets": "Targets"}

@@ -3,16 +3,13 @@
 from seatrial.core.evidence.report import MARKS
 from seatrial.core.layout import Line
 from seatrial.core.text import duration
-from seatrial.tui.desk import ReplayDesk
 from seatrial.tui.lines import spread_out
+from seatrial.tui.replay_desk import ReplayDesk
 from seatrial.tui.widgets.banner import spinner
 from seatrial.tui.widgets.pane import Pane, Row, hint
 
 
 class ChecksPane(Pane):
-    wanted = ""
-    """The filter."""
-
     def _names(self) -> list[str]:
         desk = self.desk
         if isinstance(desk, ReplayDesk) and desk.report:
@@ -29,7 +26,7 @@ class ChecksPane(Pane):
 
     def rows(self, width: int, height: int) -> list[Row]:
         rows = [Row(self._line(name, width), name) for name in self._names()]
-        rows = [row for row in rows if self.wanted.lower() in f"{row.key} {row.line[0][1]}"]
+        rows = [row for row in rows if self.passes_filter(f"{row.key} {row.line[0][1]}")]
         return rows or hint("No check matches." if self.wanted else "Nothing has run yet.", width)
 
     def _line(self, name: str, width: int) -> Line:

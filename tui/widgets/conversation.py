@@ -4,7 +4,7 @@ from seatrial.core import layout
 from seatrial.core.evidence.exchange import Exchange
 from seatrial.core.evidence.playback import chunks_of
 from seatrial.core.layout import Line, timing_of
-from seatrial.tui.desk import LiveDesk
+from seatrial.tui.live_desk import LiveDesk
 from seatrial.tui.widgets.pane import Pane, Row, hint, rows_of
 from seatrial.tui.widgets.stream import ReplyRows, ending_of, split_bar
 

@@ -69,6 +69,8 @@ class Pane(Member, Widget, can_focus=True):
         super().__init__(id=id)
         self.selected: str | None = None
         self.marked: list[str] = []
+        self.wanted = ""
+        """The filter."""
         self.pinned_to_end = False
         self._rows: list[Row] = []
         self._painted: list[tuple[Line, bool]] = []
@@ -85,6 +87,9 @@ class Pane(Member, Widget, can_focus=True):
     def followed(self) -> str | None:
         """The key to keep in view while nothing is selected."""
         return None
+
+    def passes_filter(self, text: str) -> bool:
+        return all(word in text.lower() for word in self.wanted.lower().split())
 
     def keys(self) -> list[str]:
         return list(dict.fromkeys(row.key for row in self._rows if row.key is not None))

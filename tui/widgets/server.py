@@ -7,8 +7,9 @@ from time import time
 
 from seatrial.core.server import metrics
 from seatrial.core.text import duration
-from seatrial.tui.desk import LiveDesk, Reading
+from seatrial.tui.desk import Reading
 from seatrial.tui.lines import columns, spread_out
+from seatrial.tui.live_desk import LiveDesk
 from seatrial.tui.widgets.pane import Pane, Row, hint
 
 Figure = Callable[[Reading, Reading], float | None]

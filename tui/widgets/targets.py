@@ -36,7 +36,6 @@ class TargetsPane(Pane):
     def __init__(self, id: str) -> None:
         super().__init__(id)
         self.servers: dict[str, Server] | None = None
-        self.wanted = ""
         self._profiles: dict[str, tuple[bool, str, str]] = {}
 
     def reload(self) -> None:
@@ -77,6 +76,6 @@ class TargetsPane(Pane):
         rows = [
             Row([("◆ " if name in self.marked else "  ", "running"), (f"{name:<17} ", "bold"), (about, tone)], name)
             for name, about, tone in items
-            if self.wanted.lower() in f"{name} {about}".lower()
+            if self.passes_filter(f"{name} {about}")
         ]
         return [Row([(title, "running")]), *(rows or [Row([(f"  {'No match.' if items else empty}", "dim")])]), Row([])]

@@ -145,12 +145,9 @@ def error_under_200(x: Exchange, run: Run) -> str | None:
 
 @judge("client-error-as-500")
 def client_error_as_500(x: Exchange, run: Run) -> str | None:
-    if x.expect.refusal and x.status and x.status >= 500 and x.status not in (501, 529) and run.generated:
-        return (
-            f"a request that cannot be served ({x.check}: {x.label}) gets {x.problem}"
-            if x.refused or x.check == "errors"
-            else None
-        )
+    crashed = (x.status or 0) >= 500 and x.status not in (501, 529) and (x.refused or x.check == "errors")
+    if crashed and x.expect.refusal and run.generated:
+        return f"a request that cannot be served ({x.check}: {x.label}) gets {x.problem}"
     return None
 
 

@@ -1,0 +1,56 @@
+"""What a run without the dashboard prints while it is under way."""
+
+from datetime import datetime
+
+from seatrial.cli.output import say, show
+from seatrial.core import layout
+from seatrial.core.engine.job import Notice
+from seatrial.core.engine.session import Session
+from seatrial.core.evidence import records
+from seatrial.core.grading import grade
+from seatrial.core.text import duration
+
+
+class CheckLines:
+    """Prints each check as it ends."""
+
+    def __init__(self) -> None:
+        self._unsaid: list[str] = []
+
+    def __call__(self, session: Session, record: records.Record) -> None:
+        if isinstance(record, records.Planned) and (record.max_requests or record.max_tokens):
+            say(layout.estimate(record), "dim")
+        if not isinstance(record, records.CheckEnded):
+            return
+        report, ended, self._unsaid = grade(session.run), [*self._unsaid, record.check], []
+        for check in filter(None, map(report.check, ended)):
+            if check.status == "inconclusive" and session.run.running:  # another check may yet settle it
+                self._unsaid.append(check.id)
+            elif check.status != "skipped":
+                show([*([layout.target_line(report), []] if check.id == "discovery" else []), layout.check_line(check)])
+
+
+def estimate_only(session: Session, record: records.Record) -> None:
+    if isinstance(record, records.Planned) and session.run.server.metered:
+        say(layout.estimate(record), err=True)
+
+
+class StageLines:
+    """Prints a watch's timeline."""
+
+    def __init__(self, err: bool) -> None:
+        self._err = err
+        self._last: Notice | None = None
+
+    def __call__(self, notice: Notice) -> None:
+        if notice.kind == "stage":
+            took = f"  ({self._last.stage} took {duration(1000 * (notice.at - self._last.at))})" if self._last else ""
+            clock = f"{datetime.fromtimestamp(notice.at):%H:%M:%S}  "
+            line = [
+                (clock, "dim"),
+                (str(notice.stage), "bold"),
+                (notice.text and f": {notice.text}", ""),
+                (took, "dim"),
+            ]
+            show([line], self._err)
+            self._last = notice
