@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from seatrial import __version__
 from seatrial.core.checks.catalogue import check_named, checks_for
 from seatrial.core.checks.check import Check, Outcome
+from seatrial.core.edition import edition
 from seatrial.core.evidence.exchange import Exchange
 from seatrial.core.evidence.records import Status
 from seatrial.core.evidence.report import CheckResult, ExchangeResult, Report, Verdict
@@ -79,6 +80,7 @@ def grade(run: Run) -> Report:
         exchanges=[_exchange(run, exchange) for exchange in run.exchanges.values()],
         not_tested=_not_tested(reading, checks),
         caveats=_caveats(run),
+        judges=edition(),
         lag_ms=run.end.lag_ms if run.end else None,
     )
 

@@ -38,6 +38,7 @@ def test_a_bundle_and_a_profile_of_the_first_format_open_whole():
     evidence, profile = seatrial.load(FIRST_FORMAT / "bundle.zip"), store.load(FIRST_FORMAT / "profile.toml")
 
     assert [finding.id for finding in evidence.report.findings] == ["tool-choice-ignored", "unknown-model-accepted"]
+    assert verify(evidence.bundle).problems == []
     assert evidence.report.check("tool-batch").facts["concurrency_limit"] == 4
     assert [x.id for x in grade(evidence.bundle.run).exchanges] == [x.id for x in evidence.report.exchanges]
     assert (profile.thinking.mode, profile.budget.max_requests, profile.custom[0].expect) == ("off", 80, ["Paris"])
@@ -230,3 +231,53 @@ def test_nothing_is_overwritten_unasked(full_run, tmp_path, simulator):
     with pytest.raises(InputError, match="already holds a bundle"):
         seatrial.run(simulator, out=full_run.path)
     assert (tmp_path / "taken.html").read_text() == "mine"
+
+
+@pytest.mark.parametrize(("their_reading", "only_hashes"), [({}, False), ({"not_tested": []}, True)])
+async def test_an_intact_bundle_from_other_judges_verifies(their_reading, only_hashes):
+    evidence = await run_on(checks="chat")
+    bundle.seal(evidence.path, evidence.report.model_copy(update={"judges": "earlier", **their_reading}))
+    result = verify(require_bundle(evidence.path))
+
+    assert (result.problems, "Only the hashes" in result.remark) == ([], only_hashes)
+
+
+def test_verify_names_a_missing_file(copy):
+    (copy / "manifest.json").unlink()
+
+    assert [problem.partition(":")[0] for problem in verify(require_bundle(copy)).problems] == [
+        "manifest.json is missing"
+    ]
+
+
+def test_a_zip_of_two_bundles_is_refused():
+    with zipfile.ZipFile("two.zip", "w") as archive:
+        archive.writestr("a/journal.jsonl", "")
+        archive.writestr("b/journal.jsonl", "")
+
+    with pytest.raises(InputError, match="holds 2 bundles"):
+        seatrial.load("two.zip")
+
+
+@pytest.mark.parametrize(
+    ("runs", "kind", "name", "cause"),
+    [
+        (1, "pdf", "out", "There is no format"),
+        (2, "zip", "out", "exactly one bundle"),
+        (1, "html", "copy/report.json", "is the evidence itself"),
+        (1, "html", "copy/report.json/out", "Cannot write"),
+    ],
+)
+def test_an_export_that_cannot_be_made_names_the_cause_and_harms_nothing(copy, tmp_path, runs, kind, name, cause):
+    before = (copy / "report.json").read_bytes()
+    with pytest.raises(InputError, match=cause):
+        export([seatrial.load(copy)] * runs, kind, tmp_path / name, overwrite=True)
+
+    assert ((copy / "report.json").read_bytes(), (tmp_path / "out").exists()) == (before, False)
+
+
+def test_a_run_that_was_cut_short_is_an_error_in_junit(copy, tmp_path):
+    (copy / "journal.jsonl").write_bytes((copy / "journal.jsonl").read_bytes()[:30_000])
+    export([seatrial.load(copy)], "junit", tmp_path / "out.xml")
+
+    assert 'errors="1"' in (tmp_path / "out.xml").read_text()

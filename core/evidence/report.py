@@ -112,6 +112,7 @@ class Report(Stored):
     exchanges: list[ExchangeResult] = []
     not_tested: list[str] = []
     caveats: list[str] = Field([], description="What limits the timings: a busy machine, traffic that is not ours.")
+    judges: str | None = Field(None, description="A hash of the code that judged the run.")
     lag_ms: dict[str, float] | None = Field(None, description="How late the engine's own timer fired.")
     origin: Origin | None = Field(None, description="Set when another tool wrote the file.")
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from seatrial import __version__
 from seatrial.core.evidence.bundle import JOURNAL, MANIFEST, REPORT, Bundle
 from seatrial.core.grading import grade
 from seatrial.core.text import one_line
@@ -13,6 +12,10 @@ from seatrial.core.wire import lenient
 from seatrial.profiles.errors import InputError, NewerFormat
 
 _MOST_DIFFERENCES = 10
+_OTHER_JUDGES = (
+    "Only the hashes were checked: other judges wrote the report, and these read the journal differently. "
+    "`seatrial regrade` shows how."
+)
 
 
 @dataclass(frozen=True)
@@ -43,12 +46,10 @@ def verify(bundle: Bundle) -> Verification:
         if isinstance(error, NewerFormat) and not problems:
             raise
         return Verification([*problems, str(error)])
-    if (writer := bundle.run.start.seatrial) != __version__:
-        remark = (
-            f"Only the hashes were checked: seatrial {one_line(writer)} wrote it, and its judges differ from these."
-        )
-        return Verification(problems, remark)
-    found = islice(differences(stored, derived), _MOST_DIFFERENCES)
+    signature = {name: stored.get(name) for name in ("seatrial", "judges")}
+    found = list(islice(differences(stored, derived | signature), _MOST_DIFFERENCES))
+    if found and stored.get("judges") != derived["judges"]:
+        return Verification(problems, _OTHER_JUDGES)
     return Verification([*problems, *(f"{REPORT}: {difference}" for difference in found)])
 
 
