@@ -71,4 +71,6 @@ def _not_tested(report: Report) -> list[str]:
 
 
 def report_lines(report: Report) -> list[Line]:
-    return [target_line(report), [], *map(check_line, report.checks), *conclusion_lines(report)]
+    """Skipped checks stand in the conclusion, unless another tool has a verdict on them."""
+    ran = [check for check in report.checks if check.status != "skipped" or report.origin]
+    return [target_line(report), [], *map(check_line, ran), *conclusion_lines(report)]
