@@ -10,6 +10,7 @@ from aiohttp import web
 from PIL import Image
 
 import seatrial
+from seatrial.core.checks import long_reply
 from seatrial.core.checks.catalogue import BUILT_IN
 from seatrial.sim.model import Answer, Call, Refusal
 from tests.support import found, generations, run_on, simulated, with_fault
@@ -289,3 +290,10 @@ async def test_an_ignored_switch_fails_where_the_profile_relies_on_it():
     assert [(finding.id, finding.severity) for finding in evidence.report.findings] == [
         ("thinking-switch-ignored", "fail")
     ]
+
+
+async def test_a_long_reply_is_sized_by_the_servers_pace_even_when_asked_for_alone(monkeypatch):
+    monkeypatch.setattr(long_reply, "_WANTED_SECONDS", 0.1)
+    evidence = await run_on(server={"itl_ms": 10}, checks="long-reply")
+
+    assert {x.label: x.intent.cap for x in evidence.bundle.run.judged} == {"pace": 32, "plain": 256, "streamed": 256}

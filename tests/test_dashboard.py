@@ -245,6 +245,26 @@ async def test_the_playground_converses_side_by_side_and_keeps_a_prompt():
     ]
 
 
+async def test_a_prompt_sent_during_a_reply_waits_its_turn():
+    async with simulated(itl_ms=20) as url, dashboard(running(url, checks="chat")) as ui:
+        await ui.finished()
+        await ui.press("3")
+        await ui.type("Hello. The order number is Oar-1.")
+        await ui.type("What is the order number?")
+        await ui.sees("answer     The order number is Oar-1.")
+
+
+async def test_the_playground_leaves_reasoning_out_where_the_profile_says_so():
+    async with simulated("reasoning-history-rejected") as url:
+        edit.create("mine", {"url": url, "checks": ["chat"], "dialect.send_reasoning": False})
+        async with dashboard(running("mine")) as ui:
+            await ui.finished()
+            await ui.press("3")
+            await ui.type("Hello. The order number is Oar-1.")
+            await ui.type("What is the order number?")
+            await ui.sees("answer     The order number is Oar-1.")
+
+
 async def test_the_playground_switches_thinking_tools_and_schema_and_cancels():
     async with simulated(itl_ms=5) as url, dashboard(running(url, checks="chat")) as ui:
         await ui.finished()

@@ -122,3 +122,30 @@ async def test_a_metered_endpoint_gets_no_request_unasked():
                 await asyncio.sleep(1)
 
     assert len(posts) == 1
+
+
+async def test_a_check_that_killed_the_server_in_a_run_by_hand_waits_to_be_asked_for_again():
+    async with watching(checks="chat,burst") as watch:
+        async with simulated(port=watch.port, itl_ms=15):
+            await watch.report(1)
+            await watch.reaches("watching")
+            watch.conductor.obey(Command(do="run"))
+            await eventually(lambda: any(x.lane and x.text for x in watch.conductor.session.run.open))
+        assert [finding.id for finding in (await watch.report(2)).findings] == ["server-died"]
+
+        async with simulated(port=watch.port):
+            assert (await watch.report(3)).check("burst").status == "skipped"
+            await watch.reaches("watching")
+            watch.conductor.obey(Command(do="run"))
+            assert (await watch.report(4)).check("burst").status == "pass"
+
+
+async def test_once_unwatched_a_restart_starts_no_run():
+    async with watching(checks="chat") as watch:
+        async with simulated(port=watch.port):
+            await watch.reaches("watching")
+            watch.conductor.obey(Command(do="unwatch"))
+        async with simulated(port=watch.port):
+            await asyncio.sleep(1)
+
+    assert [notice.kind for notice in watch.notices].count("opened") == 1
