@@ -3,7 +3,10 @@
 import os
 import random
 import shutil
-from time import perf_counter
+from contextlib import chdir
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import perf_counter, sleep
 
 import seatrial
 from bench.rig import SEATRIAL, Dashboard, table, timed
@@ -13,6 +16,8 @@ from seatrial.core.exports.export import SUFFIXES, export
 from seatrial.core.grading import grade
 from seatrial.profiles.files import runs_dir
 from seatrial.sim.process import SimulatorProcess
+
+ENTER, HOME, DOWN = "\r", "\x1b[H", "\x1b[B"
 
 
 def clocked(action):
@@ -52,55 +57,78 @@ def runs(url, folder):
     yield "video, 10 / 100 MiB", [a_run(video_profile(url, folder, size), checks="video") for size in (10, 100)]
 
 
-def evidence(url, folder):
-    paths = [
-        seatrial.run(url, concurrency=lanes, suite=suite).path for lanes, suite in ((20, "standard"), (100, "full"))
-    ]
-    sizes = " / ".join(f"{(path / 'journal.jsonl').stat().st_size / 1e6:.0f}" for path in paths)
+def in_past_runs(bundle, copies):
+    """The dashboard, in a data folder that holds only these copies."""
+    shutil.rmtree(runs_dir())
+    for number in range(copies):
+        shutil.copytree(bundle, runs_dir() / f"20270101-{number:06}-old", copy_function=os.link)
+    screen = Dashboard()
+    screen.wait_for("Targets")
+    return screen
 
-    def each(python, *command, dashboard=lambda path: None):
+
+def key_to_text(screen, key, text):
+    pressed = screen.press(key)
+    return screen.wait_for(text) - pressed
+
+
+def compared_on_screen(bundle):
+    with in_past_runs(bundle, 2) as screen:
+        key_to_text(screen, "4", "Past runs · 2")
+        return key_to_text(screen, "d", "Comparison")
+
+
+def exported_on_screen(bundle, kind):
+    with TemporaryDirectory() as empty, chdir(empty), in_past_runs(bundle, 1) as screen:
+        key_to_text(screen, "4", "Past runs · 1")
+        key_to_text(screen, "e", "Format")
+        for key in [ENTER, HOME, *[DOWN] * list(SUFFIXES).index(kind), ENTER, "\t"]:
+            screen.press(key)
+            sleep(0.2)
+        seconds = key_to_text(screen, ENTER, "Wrote")
+        assert list(Path().glob(f"*{SUFFIXES[kind]}")), kind
+        return seconds
+
+
+def listed(bundle, count):
+    with in_past_runs(bundle, count) as screen:
+        return clocked(past_runs), timed([*SEATRIAL, "runs"]), key_to_text(screen, "4", f"Past runs · {count}")
+
+
+def evidence(url, folder):
+    usual = seatrial.run(url, out=folder / "usual").path
+    large = seatrial.run(url, concurrency=100, suite="full", out=folder / "large").path
+    sizes = " / ".join(f"{(path / 'journal.jsonl').stat().st_size / 1e6:.0f}" for path in (usual, large))
+
+    def each(python, command, dashboard):
         return [
             (
                 clocked(lambda path=path: python(seatrial.load(path))),
-                timed([*SEATRIAL, *(path if part is None else part for part in command)]),
+                timed([*SEATRIAL, *command(path)]),
                 dashboard(path),
             )
-            for path in paths
+            for path in (usual, large)
         ]
 
-    yield (
-        f"open a bundle of {sizes} MB",
-        each(lambda found: found.report, "show", None, dashboard=lambda path: on_screen("replay", path)),
-    )
-    yield "regrade it", each(lambda found: grade(found.bundle.run), "regrade", None)
-    yield "compare it", each(lambda found: seatrial.compare(found.report, found.report), "compare", None, None)
-    for kind in SUFFIXES:
-        out = folder / "export"
-        yield (
-            f"export it as {kind}",
-            each(
-                lambda found, kind=kind, out=out: export([found], kind, out, overwrite=True),
-                "export",
-                None,
-                "--format",
-                kind,
-                "-o",
-                out,
-                "--force",
-            ),
+    def exports(kind, out=folder / "export"):
+        return each(
+            lambda found: export([found], kind, out, overwrite=True),
+            lambda path: ["export", path, "--format", kind, "-o", out, "--force"],
+            lambda path: exported_on_screen(path, kind),
         )
 
-    def listed(count):
-        shutil.rmtree(runs_dir())
-        for number in range(count):
-            shutil.copytree(folder / "kept", runs_dir() / f"20270101-{number:06}-old", copy_function=os.link)
-        with Dashboard() as screen:
-            screen.wait_for("Targets")
-            pressed = screen.press("4")
-            return clocked(past_runs), timed([*SEATRIAL, "runs"]), screen.wait_for(f"Past runs · {count}") - pressed
-
-    shutil.copytree(paths[0], folder / "kept")
-    yield "list 100 / 1,000 past runs", [listed(count) for count in (100, 1000)]
+    opening = each(lambda found: found.report, lambda path: ["show", path], lambda path: on_screen("replay", path))
+    yield f"open a bundle of {sizes} MB", opening
+    yield "regrade it", each(lambda found: grade(found.bundle.run), lambda path: ["regrade", path], lambda path: None)
+    comparing = each(
+        lambda found: seatrial.compare(found.report, found.report),
+        lambda path: ["compare", path, path],
+        compared_on_screen,
+    )
+    yield "compare it", comparing
+    for kind in SUFFIXES:
+        yield f"export it as {kind}", exports(kind)
+    yield "list 100 / 1,000 past runs", [listed(usual, count) for count in (100, 1000)]
 
 
 def run(scratch):

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 import tomllib
 from contextlib import asynccontextmanager
 
@@ -105,7 +106,9 @@ async def test_a_finding_leads_to_its_request_frames_and_curl_command():
         await ui.sees("FAIL", "--tool-call-parser hermes")
         await ui.press("y")
         assert ui.app.clipboard == "--enable-auto-tool-choice --tool-call-parser hermes"
-        await ui.press("enter", "enter", "right")
+        await ui.press("tab", "enter")
+        await ui.sees("─ tools-not-enabled ─")
+        await ui.press("enter", "right")
         await ui.sees("POST /v1/chat/completions", "Bearer [redacted]")
         await ui.press("right")
         await ui.sees(" ms ", "BadRequestError")
@@ -252,6 +255,20 @@ async def test_a_prompt_sent_during_a_reply_waits_its_turn():
         await ui.type("Hello. The order number is Oar-1.")
         await ui.type("What is the order number?")
         await ui.sees("answer     The order number is Oar-1.")
+        await ui.press("ctrl+s")
+        await ui.sees("Saved")
+
+
+async def test_a_watch_does_not_take_the_playground_for_a_stranger():
+    async with simulated(itl_ms=10) as url, dashboard(running(url, "watch", checks="chat")) as ui:
+        await ui.finished()
+        await ui.press("3")
+        await ui.type("Write a very long story.")
+        await ui.sees("left the harbour")
+        since = time.time()
+        reading = await eventually(lambda: [r for r in ui.app.desk.readings if r.at > since and r.gauges.running])
+
+    assert (reading[0].ours, reading[0].foreign) == (1, 0)
 
 
 async def test_the_playground_leaves_reasoning_out_where_the_profile_says_so():

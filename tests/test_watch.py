@@ -9,7 +9,7 @@ from aiohttp import web
 import seatrial
 from seatrial.core.engine import watcher
 from seatrial.core.engine.conductor import Conductor
-from seatrial.core.engine.job import Command, make_job
+from seatrial.core.engine.job import Command, Turn, make_job
 from tests.support import eventually, free_port, simulated
 
 
@@ -149,3 +149,20 @@ async def test_once_unwatched_a_restart_starts_no_run():
             await asyncio.sleep(1)
 
     assert [notice.kind for notice in watch.notices].count("opened") == 1
+
+
+async def test_prompts_keep_their_order_though_the_first_waits_for_discovery():
+    listings = iter([0.3])
+
+    async def slow_at_first(request, handler):
+        await asyncio.sleep(next(listings, 0))
+        return await handler(request)
+
+    async with simulated(middleware=slow_at_first) as url:
+        conductor = Conductor(make_job(url))
+        for text in ("one", "two"):
+            conductor.obey(Command(do="say", turn=Turn(text=text)))
+        await eventually(lambda: len(conductor.session.run.judged) == 2)
+        await conductor.close()
+
+    assert [x.label for x in conductor.session.run.judged] == ["one", "two"]

@@ -12,6 +12,7 @@ from seatrial.core.evidence.opening import Evidence
 from seatrial.core.evidence.playback import Playback
 from seatrial.core.evidence.report import Report
 from seatrial.core.evidence.run import Run
+from seatrial.core.server import activity
 from seatrial.profiles.errors import InputError
 from seatrial.tui.desk import Desk, Reading
 
@@ -29,6 +30,8 @@ class LiveDesk(Desk):
         self.engine = RemoteEngine(job.model_copy(update={"terminal": _terminal()}))
         self.watching = False
         self.runs_finished = 0
+        self.playground: LiveDesk | None = None
+        """It has an engine of its own, but its requests to this server are ours too."""
         self._baseline = self._earlier = baseline
         self._ungraded = False
         self._graded_at = 0.0
@@ -75,6 +78,13 @@ class LiveDesk(Desk):
         self.engine.hang_up()
         super().close()
 
+    def recent_requests(self, at: float) -> int:
+        """Those that the server's gauges may count at this time of day."""
+        if not self.run:
+            return 0
+        now = 1000 * (at - self.run.start.started.timestamp())
+        return activity.ours(self.run, now - activity.GAUGE_LAG_MS, now)
+
     def _grade(self, run: Run) -> None:
         from seatrial.core.grading import grade
 
@@ -99,6 +109,7 @@ class LiveDesk(Desk):
         elif notice.kind == "stage":
             self.stages.append(notice)
         elif notice.kind == "gauges" and notice.gauges and not self.busy:
-            self.readings.append(Reading(notice.at, notice.gauges, ours=0, foreign=notice.gauges.busy or 0))
+            ours = self.playground.recent_requests(notice.at) if self.playground else 0
+            self.readings.append(Reading(notice.at, notice.gauges, ours, max(0, (notice.gauges.busy or 0) - ours)))
         elif notice.kind == "error":
             self.error = notice.text

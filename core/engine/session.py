@@ -71,6 +71,7 @@ class Session:
         self.run, self.folder = recorder.run, folder
         self.report: Report | None = None
         self._on_progress = on_progress
+        self._discovering = asyncio.Lock()
         self._lags_ms: list[float] = []
         self._working: list[asyncio.Task[Any]] = []
         self._background: list[asyncio.Task[None]] = []
@@ -108,8 +109,9 @@ class Session:
             return
         async with self.working():
             self.rig.gone = False
-            if not self.run.server.model:
-                await self.discover()
+            async with self._discovering:  # also keeps what was asked for in order
+                if not self.run.server.model:
+                    await self.discover()
             if self.run.server.model:
                 chosen = self.rig.profile.model_copy(update={"checks": [check.id]})
                 allowance = planning.plan(chosen, self.run.settings, self.run.server.metered).allowance

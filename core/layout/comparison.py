@@ -53,6 +53,6 @@ def comparison_lines(comparison: Comparison) -> list[Line]:
         tone = {"slower": "warn", "faster": "pass"}.get(timing.change, "dim")
         figures = f"{_quartiles(timing.before)} → {_quartiles(timing.after)}"
         lines.append(
-            [(f"  {f'{timing.check}, {timing.measure}':<29}", ""), (f"{timing.change:<16}", tone), (figures, "")]
+            [(f"  {f'{timing.check}, {timing.measure}':<30}", ""), (f"{timing.change:<16}", tone), (figures, "")]
         )
     return [*lines, [], [("B is a regression.", "fail") if comparison.regression else ("B is no regression.", "pass")]]

@@ -9,7 +9,7 @@ from seatrial.core.evidence.run import Run
 from seatrial.core.text import duration
 
 STOP_PATIENCE_MS = 5000  # SGLang may take 2 s to notice a disconnect
-_GAUGE_LAG_MS = 2500
+GAUGE_LAG_MS = 2500
 
 
 def samples_between(run: Run, start: float, end: float) -> list[Sample]:
@@ -27,13 +27,12 @@ def foreign(run: Run, sample: Sample) -> int:
     if not (load := sample.gauges.busy):
         return 0
     idle = (
-        next((s.asked for s in reversed(samples_between(run, 0, sample.asked)) if s.gauges.busy == 0), 0)
-        - _GAUGE_LAG_MS
+        next((s.asked for s in reversed(samples_between(run, 0, sample.asked)) if s.gauges.busy == 0), 0) - GAUGE_LAG_MS
     )
     dropped = sum(
         idle < x.ended < sample.asked and not x.ok and x.status in (None, 200) for x in run.exchanges.values()
     )
-    return max(0, load - ours(run, sample.asked - _GAUGE_LAG_MS, sample.t) - dropped)
+    return max(0, load - ours(run, sample.asked - GAUGE_LAG_MS, sample.t) - dropped)
 
 
 def growth(run: Run, counter: str, start: float, end: float) -> float | None:

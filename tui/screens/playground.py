@@ -73,6 +73,8 @@ class PlaygroundView(View):
             self.dashboard.tell("It is sent when this reply ends; esc cancels the reply.")
         if not self.left.side:
             self._seat(self.left, self._job)
+            if self.live:
+                self.live.playground = self.left.side
         self._last = self._turn.model_copy(update={"text": submitted.value})
         for pane in (self.left, self.right):
             pane.pinned_to_end = True

@@ -5,6 +5,7 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
+from textual.widget import Widget
 
 from seatrial.core.evidence.exchange import Exchange
 from seatrial.core.evidence.run import Run
@@ -56,6 +57,13 @@ class RunView(View):
         with Horizontal():
             yield Vertical(self.profiles, self.checks, self.cancels, id="side")
             yield Vertical(self.stream, self.lanes, self.findings, id="stage")
+
+    @property
+    def focus_chain(self) -> list[Widget]:
+        """By how soon a pane is wanted, not by its place: one tab reaches the findings."""
+        shown = super().focus_chain
+        order = (self.checks, self.findings, self.lanes, self.stream, self.cancels, self.profiles)
+        return [pane for pane in order if pane in shown]
 
     def on_screen_resume(self) -> None:
         self.profiles.reload()
