@@ -48,6 +48,7 @@ class Dashboard(App[None]):
             for n, name in enumerate(VIEWS, 1)
         ),
         Binding("w", "watch", "Start or stop watching for restarts", show=False, id="watch"),
+        Binding("ctrl+s", "save", "Save the run on show as a zip, in this folder", show=False),
         Binding("t", "other_theme", "Dark or light theme", show=False, id="theme"),
         Binding("question_mark,f1", "help", "Help", key_display="?", id="help", tooltip="This help"),
         Binding("q", "leave", "Quit", id="quit", tooltip="Close every stream, keep the bundle, and quit"),

@@ -21,7 +21,6 @@ class View(Member, Screen[None]):
     ALLOW_IN_MAXIMIZED_VIEW: ClassVar = "Banner, Footer"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("z", "zoom", "Zoom the pane, or put it back", show=False, id="zoom"),
-        Binding("ctrl+s", "app.save", "Save the run on show as a zip, in this folder", show=False),
     ]
 
     @property
