@@ -258,3 +258,21 @@ async def test_a_window_that_is_cut_in_silence_shows_without_token_counts(monkey
     evidence = await run_on(fault, server={"context": 8192}, checks="context")
 
     assert "context-silently-truncated" in found(evidence)
+
+
+@pytest.mark.parametrize(
+    ("hint", "status", "findings"),
+    [
+        ("", "unsupported", []),
+        (" Set `--limit-mm-per-prompt` to increase this limit.", "warn", ["media-limit-too-low"]),
+    ],
+)
+async def test_a_flag_is_advised_only_where_vllm_says_that_the_model_takes_more(monkeypatch, hint, status, findings):
+    def no_video(prompt, job):
+        if prompt.turns[-1].videos:
+            raise Refusal(400, f"At most 0 video(s) may be provided in one prompt.{hint} (parameter=video)")
+        return prompt
+
+    evidence = await run_on(with_fault(monkeypatch, "prompt", no_video), checks="image,video")
+
+    assert (evidence.report.check("video").status, found(evidence)) == (status, findings)
