@@ -261,18 +261,17 @@ async def test_a_window_that_is_cut_in_silence_shows_without_token_counts(monkey
 
 
 @pytest.mark.parametrize(
-    ("hint", "status", "findings"),
+    ("most", "kind", "hint", "findings"),
     [
-        ("", "unsupported", []),
-        (" Set `--limit-mm-per-prompt` to increase this limit.", "warn", ["media-limit-too-low"]),
+        (0, "video", "", []),
+        (0, "video", " Set `--limit-mm-per-prompt` to increase this limit.", ["media-limit-too-low"]),
+        (1, "image", "", ["media-limit-too-low"]),
     ],
 )
-async def test_a_flag_is_advised_only_where_vllm_says_that_the_model_takes_more(monkeypatch, hint, status, findings):
-    def no_video(prompt, job):
-        if prompt.turns[-1].videos:
-            raise Refusal(400, f"At most 0 video(s) may be provided in one prompt.{hint} (parameter=video)")
+async def test_no_flag_is_advised_for_a_model_that_takes_no_video(monkeypatch, most, kind, hint, findings):
+    def limited(prompt, job):
+        if len(getattr(prompt.turns[-1], f"{kind}s")) > most:
+            raise Refusal(400, f"At most {most} {kind}(s) may be provided in one prompt.{hint} (parameter={kind})")
         return prompt
 
-    evidence = await run_on(with_fault(monkeypatch, "prompt", no_video), checks="image,video")
-
-    assert (evidence.report.check("video").status, found(evidence)) == (status, findings)
+    assert found(await run_on(with_fault(monkeypatch, "prompt", limited), checks="image,video")) == findings

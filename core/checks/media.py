@@ -35,8 +35,8 @@ _ABOUT_OWN_FILE = {
     "video": "Describe what happens in this video.",
 }
 _COUNT_LIMIT = re.compile(r"at most \d+|(too many|more than|number of|limit\w*).{0,30}(image|video)|count", re.I)
-# Where its flag would help, vLLM names it between these two sentences. Otherwise the limit is the model's own.
-_MODELS_OWN_LIMIT = "may be provided in one prompt. (parameter="
+# Recent vLLM says this of any model without video. Its default limit is high, so otherwise someone chose the 0.
+_NO_VIDEO_AT_ALL = "At most 0 video(s) may be provided in one prompt. (parameter="
 _FEWEST_TOKENS_FOR_AN_IMAGE = 16  # Ollama leaves a placeholder of a few tokens where it drops one
 
 
@@ -141,7 +141,7 @@ def _hit(x: Exchange, attempt: Attempt, run: Run) -> Hit | None:
         return Hit("image-cache-reused", seen, [x, first])
     sees_one = any(other.ok and other.intent.media for other in run.judged)
     over_a_count = x.label == "two" or (x.check == "video" and _COUNT_LIMIT.search(x.message))
-    if x.refused and sees_one and over_a_count and _MODELS_OWN_LIMIT not in x.message:
+    if x.refused and sees_one and over_a_count and _NO_VIDEO_AT_ALL not in x.message:
         refused = "two get" if x.label == "two" else "a clip gets"
         return Hit("media-limit-too-low", f"one image is served, but {refused} {x.problem}", [x])
     return None
