@@ -15,7 +15,7 @@ from seatrial.core.findings.markup import tool_markup
 from seatrial.core.findings.readability import garbled
 from seatrial.core.server import metrics
 from seatrial.sim.app import listening
-from tests.support import FIXTURES, KEY, free_port, simulated
+from tests.support import FIXTURES, KEY, free_port, run_on, simulated
 
 
 def page(name):
@@ -160,3 +160,19 @@ def test_noise_is_told_from_a_wrong_answer(text, is_noise):
 )
 def test_words_match_as_words(text, word, stands):
     assert has_word(text, word) == stands
+
+
+async def test_a_llamacpp_router_is_asked_for_the_models_metrics_once_that_is_loaded():
+    loaded, entry = [], {"id": "seatrial-sim", "owned_by": "llamacpp", "meta": {"n_ctx": 8192}}
+
+    async def router(request, handler):
+        loaded.extend([True] * (request.method == "POST" and bool(await request.json())))
+        if request.path == "/v1/models":
+            return web.json_response({"data": [entry]})
+        if request.path == "/metrics" and not (loaded and request.query == {"model": entry["id"], "autoload": "false"}):
+            return web.json_response({"error": {"message": "model is not loaded"}}, status=400)
+        return await handler(request)
+
+    report = (await run_on(server={"middleware": router, "ttft_ms": 100}, checks="chat,cancel")).report
+
+    assert (report.server.context, report.check("cancel").facts["server_stopped"]) == (8192, True)

@@ -8,7 +8,6 @@ from seatrial.core.engine.recorder import Recorder
 from seatrial.core.evidence.exchange import Exchange
 from seatrial.core.evidence.records import Sample
 from seatrial.core.server import activity, metrics
-from seatrial.core.wire.protocols import root_of
 from seatrial.profiles import store
 
 _POLL_SECONDS = 0.5
@@ -62,10 +61,11 @@ class Monitor:
             if self._absent:
                 return None
             asked = self._recorder.now
-            page = await self._endpoint.fetch(root_of(server.base) + metrics.path_of(server.provider), seconds)
+            page = await self._endpoint.fetch(metrics.path_of(server), seconds)
             gauges = metrics.read(page.text) if page.status == 200 else None
             if gauges is None:
-                self._absent = not self._run.samples and page.failure not in ("connect", "timeout")
+                loading = server.provider == "llamacpp" and page.status in (400, 500, 503)  # 501: no --metrics
+                self._absent = not (self._run.samples or loading or page.failure in ("connect", "timeout"))
                 return None
             if self._run.samples:
                 last = self._run.samples[-1].gauges

@@ -15,7 +15,6 @@ from seatrial.core.evidence.exchange import Exchange
 from seatrial.core.evidence.records import Gauges, Identified, Server
 from seatrial.core.findings.expectations import may_be_dead
 from seatrial.core.server import identity, metrics
-from seatrial.core.wire.protocols import root_of
 
 POLL_SECONDS = 1.0
 _HOSTED_POLL_SECONDS = 30
@@ -121,9 +120,7 @@ class Watcher:
                 return "it restarted with another model or context"
         if not self._job.profile.address.private_network and self.server.provider not in ("vllm", "sglang", "llamacpp"):
             return None
-        page = await self._endpoint.fetch(
-            root_of(self.server.base) + metrics.path_of(self.server.provider), _PAGE_SECONDS
-        )
+        page = await self._endpoint.fetch(metrics.path_of(self.server), _PAGE_SECONDS)
         if not (gauges := metrics.read(page.text) if page.status == 200 else None):
             return None
         self._notify(Notice(kind="gauges", at=time(), gauges=gauges))

@@ -70,6 +70,7 @@ def context_of(model: str, entry: Json, bodies: Mapping[str, str]) -> int | None
     shown = table(table(parse(bodies.get("/api/show", ""))).get("model_info"))
     candidates = [
         props.get("n_ctx"),
+        table(entry.get("meta")).get("n_ctx"),  # llama.cpp as a router, once the model is loaded
         studio.get("loaded_context_length"),
         *(entry.get(name) for name in _CONTEXT_FIELDS),
         *(value for name, value in shown.items() if name.endswith(".context_length")),

@@ -2,9 +2,11 @@
 
 import math
 from collections import defaultdict
+from urllib.parse import urlencode
 
-from seatrial.core.evidence.records import Gauges
+from seatrial.core.evidence.records import Gauges, Server
 from seatrial.core.wire.lenient import parse, string, table, tables
+from seatrial.core.wire.protocols import root_of
 from seatrial.profiles.model import Provider
 
 _NAMES = {
@@ -33,8 +35,11 @@ def how_to_enable(provider: Provider | None) -> str:
     return _HOW_TO_ENABLE.get(provider, "vLLM serves /metrics; SGLang needs --enable-metrics, llama.cpp --metrics.")
 
 
-def path_of(provider: Provider | None) -> str:
-    return "/api/ps" if provider == "ollama" else "/metrics"
+def path_of(server: Server) -> str:
+    root = root_of(server.base)
+    if server.provider == "llamacpp" and server.model:  # as a router it wants the model, which a poll must not load
+        return f"{root}/metrics?{urlencode({'model': server.model, 'autoload': 'false'})}"
+    return root + ("/api/ps" if server.provider == "ollama" else "/metrics")
 
 
 def read(text: str) -> Gauges | None:
