@@ -111,6 +111,11 @@ def test_smollm3_gets_the_reasoning_parser_that_works_in_streams():
     assert advise("think-tags-in-content", "seen", server, "<think>").flags == "--reasoning-parser qwen3"
 
 
+@pytest.mark.parametrize(("finding", "said"), [("schema-ignored", True), ("key-rejected", False)])
+def test_behind_a_gateway_a_servers_fault_may_be_the_backends(finding, said):
+    assert ("the server behind it" in advise(finding, "seen", Server(provider="litellm")).fix) == said
+
+
 def test_an_unknown_server_gets_no_flag_as_fact():
     finding = advise("think-tags-in-content", "seen", Server(), "</think>")
 

@@ -63,6 +63,8 @@ def advise(finding: str, seen: str, server: Server, reply: str = "") -> Finding:
     flags, fix = advice.for_provider(provider, *parsers(provider, names, reply))
     if fix and not server.provider:
         flags, fix = "", f"{advice.fix} This server was not recognised. If it is {provider_name(provider)}: {fix}"
+    if server.provider == "litellm" and advice.blame == "server":
+        fix = f"{fix or advice.fix} A gateway may only pass this on: try the server behind it directly too."
     return Finding(
         id=finding,
         severity=advice.severity,
