@@ -54,6 +54,10 @@ def wrapped(line: Line, width: int, indent: int = 0) -> list[Line]:
     return rows
 
 
+def wrapped_text(text: str, width: int) -> list[str]:
+    return ["".join(part for part, _ in row) for row in wrapped([(text, "")], width)]
+
+
 def paragraphs(text: str, tone: str = "") -> list[Line]:
     return [[(line, tone)] for line in text.split("\n")]
 
@@ -72,8 +76,7 @@ class Tail:
         self._read = len(parts)
         if fresh:
             for paragraph in (self._rows.pop() + fresh).split("\n"):
-                rows = ["".join(text for text, _ in row) for row in wrapped([(paragraph, "")], self.width)]
-                self._rows.extend(rows)
+                self._rows.extend(wrapped_text(paragraph, self.width))
         return [row for row in self._rows if row.strip()]
 
 

@@ -5,7 +5,7 @@ from seatrial.core.evidence.run import Run
 from seatrial.core.layout import Line, timing_of
 from seatrial.core.server import activity
 from seatrial.core.text import duration, one_line
-from seatrial.tui.lines import Tail
+from seatrial.tui.lines import Tail, wrapped_text
 from seatrial.tui.widgets.pane import Pane, Row, hint
 
 _LABEL = 11
@@ -50,7 +50,8 @@ class ReplyRows:
     def sections(self) -> tuple[list[str], list[str]]:
         x = self.exchange
         calls = [one_line(f"{call.name}({call.arguments.tail(400)})", 400) for call in x.reply.growing_calls[-8:]]
-        return self._reasoning.rows(x.reply.reasoning.parts), self._answer.rows(x.reply.text.parts) + calls
+        call_rows = [row for call in calls for row in wrapped_text(call, self._answer.width)]
+        return self._reasoning.rows(x.reply.reasoning.parts), self._answer.rows(x.reply.text.parts) + call_rows
 
     def lines(self, height: int, now_ms: float) -> list[Line]:
         x, (reasoning, answer) = self.exchange, self.sections()
