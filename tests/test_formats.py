@@ -95,6 +95,8 @@ def test_exports_open_again_and_claim_only_what_met_the_threshold(full_run, tmp_
     assert seatrial.load(other).report.tally == "6 passed"
     assert json.loads((tmp_path / "context.json").read_text())["compression"]["passed"]
     assert len(json.loads((tmp_path / "integration.json").read_text())["tasks"]) == 3
+    assert seatrial.load(tmp_path / "context.json").report.tally == "2 passed"
+    assert seatrial.load(tmp_path / "integration.json").report.check("agent").summary == "1/1 cases, completed"
 
 
 async def test_long_tools_goes_out_behind_100_000_tokens():

@@ -47,12 +47,25 @@ class _File(Foreign):
 
 
 def recognises(fields: Json) -> bool:
-    return isinstance(fields.get("checks"), dict) and (
-        "provider_id" in fields or bool(OUR_NAMES.keys() & fields["checks"])
-    )
+    if isinstance(checks := fields.get("checks"), dict):
+        return "provider_id" in fields or bool(OUR_NAMES.keys() & checks)
+    return _is_context(fields) or _is_integration(fields)
+
+
+def _is_context(fields: Json) -> bool:
+    return "observed_provider_cache" in fields
+
+
+def _is_integration(fields: Json) -> bool:
+    return fields.get("kind") == "agent" and "cases" in fields
 
 
 def read(fields: Json, source: Path) -> Report:
+    """A follow-up on its own reads as a report that holds nothing else."""
+    if _is_context(fields):
+        fields = {"checks": {name: fields[name] for name in ("detect", "compression") if fields.get(name)}}
+    elif _is_integration(fields):
+        fields = {"checks": {}, "agent": fields}
     file = validate(_File, fields, source)
     server = Server(model=file.model)
     checks = [_check(OUR_NAMES.get(name, name), check, server) for name, check in file.checks.items()]
