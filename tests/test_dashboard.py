@@ -20,6 +20,7 @@ from seatrial.tui.lines import Tail
 from seatrial.tui.live_desk import LiveDesk
 from seatrial.tui.opening import Opening
 from seatrial.tui.replay_desk import ReplayDesk
+from seatrial.tui.widgets.banner import VIEWS
 from tests.support import FIXTURES, eventually, free_port, run_on, simulated, with_fault
 
 
@@ -173,6 +174,16 @@ async def test_a_new_user_makes_a_profile_and_runs_it(monkeypatch):
 
     saved = tomllib.loads(store.find("box").read_text())
     assert saved == {"format": 1, "url": url, "model": "seatrial-sim", "suite": "quick"}
+
+
+@pytest.mark.parametrize("view", VIEWS)
+async def test_a_view_may_be_redrawn_before_it_is_composed(view):
+    async with dashboard(running(f"127.0.0.1:{free_port()}")) as ui:
+        await ui.finished()
+        early = ui.app.MODES[view]()
+        early.redraw()
+
+        assert not early.children
 
 
 async def test_profiles_are_edited_copied_and_deleted_only_when_asked():

@@ -46,14 +46,14 @@ class RunView(View):
         Binding("slash", "filter('#checks')", "Filter the checks by name or status", show=False, id="filter"),
     ]
 
-    def body(self) -> ComposeResult:
-        self.profiles, self.checks, self.cancels = (
-            ProfilesPane("profiles"),
-            ChecksPane("checks"),
-            CancelsPane("cancels"),
-        )
-        self.stream, self.lanes, self.findings = StreamPane("stream"), LanesPane("lanes"), FindingsPane("findings")
+    def __init__(self) -> None:
+        super().__init__()  # the dashboard's clock may redraw a view before it is composed
+        self.profiles, self.checks = ProfilesPane("profiles"), ChecksPane("checks")
+        self.cancels, self.stream = CancelsPane("cancels"), StreamPane("stream")
+        self.lanes, self.findings = LanesPane("lanes"), FindingsPane("findings")
         self._shown_run: Run | None = None
+
+    def body(self) -> ComposeResult:
         with Horizontal():
             yield Vertical(self.profiles, self.checks, self.cancels, id="side")
             yield Vertical(self.stream, self.lanes, self.findings, id="stage")

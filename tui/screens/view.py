@@ -23,6 +23,10 @@ class View(Member, Screen[None]):
         Binding("z", "zoom", "Zoom the pane, or put it back", show=False, id="zoom"),
     ]
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._panes: list[Pane] = []
+
     @property
     def live(self) -> LiveDesk | None:
         return self.desk if isinstance(self.desk, LiveDesk) else None
@@ -42,7 +46,7 @@ class View(Member, Screen[None]):
         self.call_after_refresh(self.redraw)
 
     def redraw(self) -> None:
-        for pane in getattr(self, "_panes", ()):
+        for pane in self._panes:
             if pane.display:
                 pane.redraw()
 
