@@ -181,3 +181,7 @@ async def test_a_llamacpp_router_is_asked_for_the_models_metrics_once_that_is_lo
     report = (await run_on(server={"middleware": router, "ttft_ms": 100}, checks="chat,cancel")).report
 
     assert (report.server.context, report.check("cancel").facts["server_stopped"]) == (8192, True)
+
+
+def test_a_broken_encoding_in_a_short_echo_is_no_noise():
+    assert not garbled("Pilot-8400 Café " + "\ufffd" * 6 + " " + "\ufffd" * 4 + " ñ")

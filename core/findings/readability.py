@@ -5,6 +5,7 @@ import unicodedata
 
 _SAMPLE = 2000
 _LOOP = re.compile(r"(.{1,16}?)\1{9,}", re.S)
+_HARMLESS = " \n\"'.,:-_{}[]()`\ufffd"  # some U+FFFD is a broken encoding, which has a judge of its own
 _COMMON = frozenset(
     "a an the and or but if of to in on at by for with from as is are was were be been it its this that "  # noqa: SIM905
     "i you we he she they my your not no yes do can will would have has sorry here what text return def".split()
@@ -31,6 +32,6 @@ def garbled(text: str) -> bool:
     words = re.findall(r"[^\W\d_]+", text.lower())
     if scripts - {"LATIN"} or sum(word in _COMMON for word in words) > len(words) / 10:
         return False
-    symbols = sum(not (character.isalnum() or character in " \n\"'.,:-_{}[]()`") for character in text)
+    symbols = sum(not (character.isalnum() or character in _HARMLESS) for character in text)
     unpronounceable = sum(bool(re.search(r"[b-df-hj-np-tv-xz]{5}|^[^aeiouy]{3,}$", word)) for word in words)
     return symbols > len(text) / 3 or (len(words) >= 4 and unpronounceable > len(words) / 3)
