@@ -148,7 +148,7 @@ class Exchange:
     @property
     def throttled(self) -> bool:
         if self.status == 200:  # Anthropic sheds load after it has sent the headers
-            return "overloaded" in (self.reply.error or "").lower()
+            return self.intent.protocol == "messages" and "overloaded" in (self.reply.error or "").lower()
         queue_full = self.status == 503 and bool(_BUSY.search(self.body[:500]))
         return (self.status in (402, 429, 529) and not self.unpaid) or queue_full
 

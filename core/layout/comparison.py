@@ -42,12 +42,10 @@ def comparison_lines(comparison: Comparison) -> list[Line]:
         lines.append([(f"  {change.check:<15}", ""), (before, before), (" → ", "dim"), (after, after)])
     lines += [[], [("Configuration", "bold")]] if comparison.configuration else []
     for setting in comparison.configuration:
-        lines.append(
-            [
-                (f"  {setting.key:<15}", ""),
-                (f" {one_line(str(setting.before), 50)} → {one_line(str(setting.after), 50)}", ""),
-            ]
+        old, new = (
+            "not set" if value is None else one_line(str(value), 50) for value in (setting.before, setting.after)
         )
+        lines.append([(f"  {setting.key:<15} {old} → {new}", "")])
     lines += [[], [("Timings", "bold"), ("  median (middle half, count)", "dim")]] if comparison.timings else []
     for timing in comparison.timings:
         tone = {"slower": "warn", "faster": "pass"}.get(timing.change, "dim")
