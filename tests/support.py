@@ -31,10 +31,10 @@ async def simulated(*faults, port=0, middleware=None, **config):
         yield f"127.0.0.1:{bound}"
 
 
-async def run_on(*faults, server=None, profile=None, **options):
+async def run_on(*faults, server=None, profile=None, seed=1, **options):
     """A run against a simulator of its own. `server` configures that, and `profile` holds profile fields."""
     async with simulated(*faults, **(server or {})) as url:
-        return await seatrial.run_async(seatrial.Profile(url=url, name="test", **(profile or {})), **options)
+        return await seatrial.run_async(seatrial.Profile(url=url, name="test", **(profile or {})), seed=seed, **options)
 
 
 def with_fault(monkeypatch, stage, transform):

@@ -167,9 +167,8 @@ async def test_a_missing_capability_fails_only_if_declared(variation, check):
 
 @pytest.mark.parametrize("seed", range(3))
 async def test_a_weak_model_is_never_blamed_on_the_server(monkeypatch, seed):
-    chance = random.Random(seed)
-
     def weak(answer, job):
+        chance = random.Random(f"{seed} {job.body}")  # whatever order the requests arrive in
         grammar = job.prompt.schema is not None or job.prompt.choice != "auto"
         if grammar or "story" in job.prompt.turns[-1].text or chance.random() > 0.2 + 0.8 * (seed == 0):
             return answer

@@ -9,7 +9,7 @@ from aiohttp import web
 from seatrial.sim.faults import FAULTS
 from seatrial.sim.faults.registry import choice_of, delta_of, each_call, each_delta
 from seatrial.sim.model import Answer, Pause, Refusal
-from tests.support import found, run_on, with_fault
+from tests.support import KEY, found, generations, run_on, with_fault
 
 
 def plain(change):
@@ -275,3 +275,39 @@ async def test_no_flag_is_advised_for_a_model_that_takes_no_video(monkeypatch, m
         return prompt
 
     assert found(await run_on(with_fault(monkeypatch, "prompt", limited), checks="image,video")) == findings
+
+
+@pytest.mark.parametrize(("unlucky_rounds", "findings"), [(4, []), (99, ["stream-text-altered"])])
+async def test_a_run_of_bad_luck_in_one_mode_is_not_the_servers(monkeypatch, unlucky_rounds, findings):
+    streams = iter(range(999))
+
+    def unlucky(answer, job):
+        return Answer("I cannot.") if job.prompt.stream and next(streams) < unlucky_rounds else answer
+
+    assert found(await run_on(with_fault(monkeypatch, "answer", unlucky), checks="echo")) == findings
+
+
+@pytest.mark.parametrize(("unlucky_repeats", "findings"), [(5, []), (99, ["prefix-cache-corruption"])])
+async def test_a_run_of_bad_luck_on_repeats_is_not_the_caches(monkeypatch, unlucky_repeats, findings):
+    repeats = iter(range(999))
+
+    def unlucky(answer, job):
+        return Answer("I cannot.") if job.cached_tokens > 2000 and next(repeats) < unlucky_repeats else answer
+
+    report = (await run_on(with_fault(monkeypatch, "answer", unlucky), checks="context")).report
+
+    assert [finding.id for finding in report.findings if finding.blame == "server"] == findings
+
+
+@pytest.mark.parametrize(
+    ("finding", "change"),
+    [
+        ("stream-differs-from-plain", lambda a, job: replace(a, calls=a.calls[:1]) if job.prompt.stream else a),
+        ("prefix-cache-corruption", lambda a, job: Answer("No.") if job.cached_tokens > 2000 else a),
+    ],
+)
+async def test_the_standard_suite_has_room_for_the_rounds_that_name_a_late_fault(monkeypatch, finding, change):
+    fault = with_fault(monkeypatch, "answer", change)
+    evidence = await run_on(fault, server={"api_key": KEY}, api_key_env="TEST_KEY")
+
+    assert (found(evidence), len(generations(evidence)) <= 60) == ([finding], True)

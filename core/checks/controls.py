@@ -14,6 +14,7 @@ from seatrial.core.findings.expectations import CODE, mentions_thinking, met, mi
 from seatrial.core.findings.judges.content import LONG_PROMPT_WORDS, damaged_at
 from seatrial.core.findings.judges.tools import malformed, tools_silently_dropped
 from seatrial.core.findings.markup import think_tag, tool_markup
+from seatrial.core.findings.rounds import CACHE_ROUNDS, MODE_ROUNDS, rounds_to_try
 from seatrial.core.wire.ask import Ask
 
 if TYPE_CHECKING:
@@ -76,14 +77,27 @@ async def _explain_wrong_answer(trial: Trial, x: Exchange, ask: Ask) -> None:
 
 
 async def compare_modes(trial: Trial, x: Exchange, ask: Ask) -> None:
-    """Three rounds must agree before a mode is blamed: a weak model also misses at random."""
-    if not met(await trial.control(x, "other-mode", replace(ask, stream=not ask.stream))):
-        return
-    for _ in range(2):
-        fresh, expect = renewed(trial, ask, x.expect)
-        if not missed(await trial.control(x, "again", fresh, expect)):
+    """Each round must miss in this mode and be right in the other. The first that does not ends it."""
+    expect = x.expect
+    for later_round in rounds_to_try(MODE_ROUNDS, trial.thorough):
+        if later_round:
+            ask, expect = renewed(trial, ask, expect)
+            if not missed(await trial.control(x, "again", ask, expect)):
+                return
+        if not met(await trial.control(x, "other-mode", replace(ask, stream=not ask.stream), expect)):
             return
-        if not met(await trial.control(x, "other-mode", replace(fresh, stream=not ask.stream), expect)):
+        if ask.stream and malformed(x):  # one round shows that the stream broke it
+            return
+
+
+async def _compare_cold_and_warm(trial: Trial, x: Exchange, ask: Ask) -> None:
+    """Each round must be right behind a new prefix, and miss when that is sent again."""
+    first, *rest = ask.messages
+    for _ in rounds_to_try(CACHE_ROUNDS, trial.thorough):
+        cold = replace(ask, messages=[replace(first, text=f"Log {trial.code()}.\n{first.text}"), *rest])
+        if not met(await trial.control(x, "cold", cold, turn="alone")):
+            return
+        if not missed(warm := await trial.control(x, "warm", cold, turn="alone")) or missed(warm, "garbled"):
             return
 
 
@@ -102,10 +116,8 @@ async def _isolate(trial: Trial, x: Exchange, ask: Ask) -> None:
     if not missed(await trial.control(x, "alone", ask, turn="alone")):
         return
     if x.intent.prompt_words >= LONG_PROMPT_WORDS:
-        first, *rest = ask.messages
-        cold = replace(ask, messages=[replace(first, text=f"Log {trial.code()}.\n{first.text}"), *rest])
-        if met(await trial.control(x, "cold", cold, turn="alone")):
-            await trial.control(x, "warm", cold, turn="alone")
+        await _compare_cold_and_warm(trial, x, ask)
+        if met(x.control("cold")):
             return
     for _ in range(3 if missed(x, "garbled") else 0):
         short = await trial.control(x, "short", *prompts.echo(prompts.passage(trial.code(), 3)), turn="alone")

@@ -9,6 +9,7 @@ from seatrial.core.evidence.run import Run
 from seatrial.core.findings.expectations import CODE, has_word, met, miss, missed
 from seatrial.core.findings.hit import judge
 from seatrial.core.findings.markup import SPECIAL_TOKEN, think_tag, tool_markup
+from seatrial.core.findings.rounds import CACHE_ROUNDS, rounds_needed
 from seatrial.core.text import quoted
 
 LONG_PROMPT_WORDS = 1000
@@ -51,9 +52,12 @@ def garbage_at_long_context(x: Exchange, run: Run) -> str | None:
 
 @judge("prefix-cache-corruption")
 def prefix_cache_corruption(x: Exchange, run: Run) -> str | None:
-    cold, warm = x.control("cold"), x.control("warm")
-    if missed(x) and missed(x.control("alone")) and met(cold) and warm and warm.ok and missed(warm):
-        return f"a long prompt is answered rightly when new; sent again unchanged, {_detail(warm)}"
+    cold, warm = x.controls_named("cold"), x.controls_named("warm")
+    if not (missed(x) and missed(x.control("alone")) and all(map(met, cold)) and all(w.ok and missed(w) for w in warm)):
+        return None
+    noise = any(missed(w, "garbled") for w in warm)  # a weak model is wrong in words
+    if noise or len(warm) >= rounds_needed(CACHE_ROUNDS, x, run):
+        return f"a long prompt is answered rightly when new; sent again unchanged, {_detail(warm[-1])}"
     return None
 
 

@@ -4,17 +4,23 @@ from seatrial.core.evidence.exchange import Exchange
 from seatrial.core.evidence.run import Run
 from seatrial.core.findings.expectations import met, miss, missed
 from seatrial.core.findings.hit import judge
+from seatrial.core.findings.rounds import MODE_ROUNDS, rounds_needed
 from seatrial.core.text import counted, duration, one_line, quoted
 from seatrial.core.wire.codes import ErrorCode
 
 
-def _only_this_mode(x: Exchange) -> str | None:
-    """The miss, if it came back on every try in this mode and on none in the other."""
+def _agreeing_rounds(x: Exchange) -> int:
+    """Rounds that missed in this mode and were right in the other. None count if one did not."""
     same, other = x.controls_named("again"), x.controls_named("other-mode")
-    found = miss(x)
-    if found and x.ok and len(other) >= 2 and all(map(met, other)) and same and all(c.ok and missed(c) for c in same):
-        return found.detail
-    return None
+    return len(other) if x.ok and all(map(met, other)) and all(c.ok and missed(c) for c in same) else 0
+
+
+def _only_this_mode(x: Exchange, run: Run) -> str | None:
+    """The miss, if enough rounds agree. Where the run's cap cut several checks' rounds short, they add up."""
+    if not ((found := miss(x)) and (own := _agreeing_rounds(x)) > 1):
+        return None
+    alike = [_agreeing_rounds(y) for y in run.judged if y.intent.stream == x.intent.stream and y.control("other-mode")]
+    return found.detail if (sum(alike) if all(alike) else own) >= rounds_needed(MODE_ROUNDS, x, run) else None
 
 
 @judge("stream-cut")
@@ -53,14 +59,14 @@ def not_streamed(x: Exchange, run: Run) -> str | None:
 
 @judge("stream-text-altered")
 def text_altered(x: Exchange, run: Run) -> str | None:
-    if x.intent.stream and x.expect.echo and (detail := _only_this_mode(x)):
+    if x.intent.stream and x.expect.echo and (detail := _only_this_mode(x, run)):
         return f"streamed, {detail}; the plain reply is exact each time"
     return None
 
 
 @judge("stream-differs-from-plain")
 def differs(x: Exchange, run: Run) -> str | None:
-    if detail := _only_this_mode(x):
+    if detail := _only_this_mode(x, run):
         here, there = ("streamed", "plain") if x.intent.stream else ("plain", "streamed")
         return f"in each {here} reply, {detail}; each {there} reply to the same request is right"
     final = x.reply.decoder.quirks.get("final-differs")
