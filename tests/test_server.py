@@ -116,6 +116,12 @@ def test_behind_a_gateway_a_servers_fault_may_be_the_backends(finding, said):
     assert ("the server behind it" in advise(finding, "seen", Server(provider="litellm")).fix) == said
 
 
+def test_llamacpp_is_not_told_to_add_a_flag_that_it_must_have_already():
+    finding = advise("tool-markup-in-content", "seen", Server(provider="llamacpp"))
+
+    assert (finding.flags, "--chat-template-file" in finding.fix) == ("", True)
+
+
 def test_an_unknown_server_gets_no_flag_as_fact():
     finding = advise("think-tags-in-content", "seen", Server(), "</think>")
 
