@@ -16,7 +16,7 @@ from seatrial.core.evidence.records import Expect
 from seatrial.core.evidence.run import Attempt, Run
 from seatrial.core.findings.expectations import missed
 from seatrial.core.server import activity
-from seatrial.core.text import counted, duration
+from seatrial.core.text import counted
 from seatrial.core.wire.ask import Ask, Message, user
 from seatrial.profiles.model import Tool
 
@@ -40,7 +40,7 @@ def _assess(attempt: Attempt, run: Run) -> Outcome:
     asked = attempt.all()
     last, summary = asked[-1], counted(len(asked), "request")
     if last.cancelled:
-        summary = f"closed in {duration(last.close_ms)} · {activity.after_cancel(run, last)}"
+        summary = activity.after_cancel(run, last).with_close(last.close_ms)
     return Outcome(summary, hits=[hit for x in asked for hit in ignored(x, run)])
 
 

@@ -95,7 +95,7 @@ def assess(attempt: Attempt, run: Run) -> Outcome:
                 f"after the cancel, a tiny request waited {duration(after.total_ms)}, as if the slot were still taken"
             )
             hits = [Hit("cancel-ignored", seen, [x, after])]
-    return Outcome(f"closed in {duration(x.close_ms)} · {stop}" if x.cancelled else "", facts, hits)
+    return Outcome(stop.with_close(x.close_ms) if x.cancelled else "", facts, hits)
 
 
 CHECK = Check(

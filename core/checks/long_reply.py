@@ -20,7 +20,7 @@ _USUAL_TOKENS = 2500
 
 
 async def _tokens_per_second(trial: Trial) -> float | None:
-    streamed = trial.run.attempts["stream"].one("story") if "stream" in trial.run.attempts else None
+    streamed = trial.run.one("stream", "story")
     return (streamed or await trial.ask("pace", prompts.endless_story(trial.code(), 32))).tokens_per_second
 
 

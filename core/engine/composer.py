@@ -42,7 +42,7 @@ class Composer:
     @property
     def may_reason(self) -> bool:
         """True until the first plain answer has shown that the model does not."""
-        first = self._run.attempts["chat"].one("question") if "chat" in self._run.attempts else None
+        first = self._run.one("chat", "question")
         return not (first and first.ok) or shows_thinking(first)
 
     def compose(self, ask: Ask, expect: Expect) -> tuple[Json, Intent]:

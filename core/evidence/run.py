@@ -77,6 +77,10 @@ class Run:
             case _:
                 self.exchanges[record.id].apply(record)
 
+    def one(self, check: str, label: str) -> Exchange | None:
+        """An exchange of a check that may not have been chosen."""
+        return self.attempts[check].one(label) if check in self.attempts else None
+
     @property
     def judged(self) -> list[Exchange]:
         """Finished generation requests of each check's latest attempt, controls included."""

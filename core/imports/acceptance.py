@@ -7,7 +7,7 @@ from seatrial.core.evidence.report import CheckResult, Origin, Report
 from seatrial.core.findings.advice import advise
 from seatrial.core.imports.common import Foreign, imported
 from seatrial.core.server.activity import Stop
-from seatrial.core.text import duration, one_line
+from seatrial.core.text import one_line
 from seatrial.core.wire.codes import ErrorCode
 from seatrial.profiles.errors import validate
 from seatrial.profiles.model import Json, Protocol
@@ -88,7 +88,7 @@ def _check(name: str, theirs: _Check, server: Server) -> CheckResult:
     )
     if name == "cancel" and theirs.close_ms is not None:
         result.facts["server_stopped"] = None
-        result.summary = f"closed in {duration(theirs.close_ms)} · {Stop()}"
+        result.summary = Stop().with_close(theirs.close_ms)
     if not theirs.passed:
         result.status = "fail"
         result.findings = [

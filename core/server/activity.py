@@ -53,6 +53,9 @@ class Stop:
             return "only the client's close was measured"
         return f"the server stopped within {duration(self.after_ms)}" if self.stopped else "the server kept generating"
 
+    def with_close(self, close_ms: float | None) -> str:
+        return f"closed in {duration(close_ms)} · {self}"
+
 
 def was_counted(run: Run, exchange: Exchange) -> Sample | None:
     """The last reading before a request closed, if its count of requests included that one."""

@@ -10,14 +10,13 @@ from seatrial.tui.widgets.pane import Pane, Row, hint
 
 
 class ChecksPane(Pane):
+    heading = "Checks"
+
     def _names(self) -> list[str]:
         desk = self.desk
         if isinstance(desk, ReplayDesk) and desk.report:
             return [check.id for check in desk.report.checks]
         return list(dict.fromkeys([*desk.run.plan.checks, *desk.run.attempts])) if desk.run else []
-
-    def titles(self) -> tuple[str, str]:
-        return "Checks", f"/{self.wanted}" if self.wanted else ""
 
     def followed(self) -> str | None:
         running = self.desk.run.running if self.desk.run else []

@@ -108,6 +108,7 @@ class Pane(Member, Widget, can_focus=True):
         if changed:
             self.refresh(Region(0, changed[0], width, changed[-1] - changed[0] + 1))
         title, subtitle = self.titles()
+        subtitle = f"/{self.wanted}" if self.wanted else subtitle
         more = "↑" * (self._top > 0) + "↓" * (self._top + height < len(self._rows))
         if (titles := (title, f"{subtitle} {more}".strip())) != self._titles:
             self._titles = titles

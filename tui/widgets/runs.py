@@ -19,10 +19,7 @@ class RunsPane(Pane):
         self.runs: dict[str, history.PastRun] = {}
 
     def titles(self) -> tuple[str, str]:
-        return (
-            f"Past runs · {len(self.runs)}",
-            f"/{self.wanted}" if self.wanted else f"{len(self.marked)} marked" * bool(self.marked),
-        )
+        return f"Past runs · {len(self.runs)}", f"{len(self.marked)} marked" * bool(self.marked)
 
     def rows(self, width: int, height: int) -> list[Row]:
         rows = [

@@ -51,7 +51,7 @@ class TargetsPane(Pane):
 
     def titles(self) -> tuple[str, str]:
         marked = f"{len(self.marked)} marked: m runs them as a matrix" if self.marked else ""
-        return self.heading, f"/{self.wanted}" if self.wanted else marked
+        return self.heading, marked
 
     def rows(self, width: int, height: int) -> list[Row]:
         found = [
