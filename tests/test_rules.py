@@ -1,5 +1,6 @@
 """Each rule of a judge, broken alone: the finding quotes that rule, and no other finding comes with it."""
 
+import html
 import json
 from dataclasses import replace
 
@@ -311,3 +312,18 @@ async def test_the_standard_suite_has_room_for_the_rounds_that_name_a_late_fault
     evidence = await run_on(fault, server={"api_key": KEY}, api_key_env="TEST_KEY")
 
     assert (found(evidence), len(generations(evidence)) <= 60) == ([finding], True)
+
+
+@pytest.mark.parametrize(
+    ("change", "findings"),
+    [
+        (lambda text: " ".join(text.split()), []),
+        (html.escape, ["text-altered"]),
+        (lambda text: html.escape(" ".join(text.split()), quote=False), ["text-altered"]),
+    ],
+    ids=["a model flattens the layout", "quotes are escaped too", "flattened and escaped"],
+)
+async def test_text_is_called_escaped_only_if_it_holds_an_entity(monkeypatch, change, findings):
+    fault = with_fault(monkeypatch, "answer", lambda answer, job: replace(answer, text=change(answer.text)))
+
+    assert found(await run_on(fault, checks="echo")) == findings

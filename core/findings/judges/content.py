@@ -138,8 +138,10 @@ def text_altered(x: Exchange, run: Run) -> str | None:
         "without its spaces": echo.replace(" ", ""),
         "without its characters outside ASCII": echo.encode("ascii", "ignore").decode(),
     }
+    unescaped = html.unescape(text)  # escapers differ on quotes
+    spellings = [text] if unescaped == text else [text, html.escape(unescaped, quote=False)]
     for how, changed in changes.items():
-        if changed != echo and changed.split() in (text.split(), html.escape(html.unescape(text), quote=False).split()):
+        if changed != echo and changed.split() in map(str.split, spellings):
             return f"the text comes back {how}: {quoted(text)}"
     return None
 
