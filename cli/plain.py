@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import Sequence
 
 from seatrial.cli.output import say, show, write, write_json
-from seatrial.cli.progress import CheckLines, StageLines, estimate_only
+from seatrial.cli.plain_stages import StageLines
+from seatrial.cli.progress import CheckLines, estimate_only
 from seatrial.core.formats.opening import Evidence
 from seatrial.core.report import layout
 from seatrial.core.report.compare import compare

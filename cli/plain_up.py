@@ -4,8 +4,8 @@ import shlex
 
 from seatrial.cli import output
 from seatrial.cli.plain import conclude
-from seatrial.cli.progress import CheckLines, StageLines, estimate_only
-from seatrial.core.findings.logs.loading import Loading
+from seatrial.cli.plain_stages import StageLines
+from seatrial.cli.progress import CheckLines, estimate_only
 from seatrial.core.formats.opening import Evidence
 from seatrial.core.report.last_start import compare_with_before
 from seatrial.core.report.layout import Line, change_lines
@@ -14,7 +14,6 @@ from seatrial.core.runner.job import Job, Notice
 from seatrial.core.runner.launch.model import Change
 from seatrial.core.runner.launch.unattended import bring_up_unattended
 from seatrial.core.runner.loop import run_as_main
-from seatrial.core.text import duration
 
 
 def bring_up(job: Job, as_json: bool) -> int:
@@ -28,7 +27,6 @@ class _Printer:
     def __init__(self, as_json: bool) -> None:
         self._as_json = as_json
         self._stages = StageLines(as_json)
-        self._stages_told: set[str] = set()
         self._previous: Evidence | None = None
 
     def conclude(self, evidence: Evidence) -> None:
@@ -47,20 +45,11 @@ class _Printer:
     def hear(self, notice: Notice) -> None:
         self._stages(notice)
         if notice.kind == "launched":
-            self._stages_told.clear()
             self._show([[], [("$ ", "dim"), (notice.text, "bold")]])
-        elif notice.loading:
-            self._tell_stages(notice.loading)
         elif notice.change:
             self._show(_change_lines(notice.change))
         elif notice.kind in ("proven", "finished") and notice.text:
             self._show([[], *([(line, "")] for line in notice.text.splitlines())])
-
-    def _tell_stages(self, loading: Loading) -> None:
-        for stage in loading.stages:
-            if stage.seconds is not None and stage.name not in self._stages_told:
-                self._stages_told.add(stage.name)
-                self._show([[(f"          {stage.name} took {duration(1000 * stage.seconds)}", "dim")]])
 
     def _show(self, lines: list[Line]) -> None:
         output.show(lines, err=self._as_json)

@@ -1,13 +1,9 @@
 """What a run without the dashboard prints while it is under way."""
 
-from datetime import datetime
-
 from seatrial.cli.output import say, show
 from seatrial.core.journal import records
 from seatrial.core.report import layout
-from seatrial.core.runner.job import Notice
 from seatrial.core.runner.session import Session
-from seatrial.core.text import duration
 
 
 class CheckLines:
@@ -32,24 +28,3 @@ class CheckLines:
 def estimate_only(session: Session, record: records.Record) -> None:
     if isinstance(record, records.Planned) and session.run.server.metered:
         say(layout.estimate(record), err=True)
-
-
-class StageLines:
-    """Prints a watch's timeline."""
-
-    def __init__(self, err: bool) -> None:
-        self._err = err
-        self._last: Notice | None = None
-
-    def __call__(self, notice: Notice) -> None:
-        if notice.kind == "stage":
-            took = f"  ({self._last.stage} took {duration(1000 * (notice.at - self._last.at))})" if self._last else ""
-            clock = f"{datetime.fromtimestamp(notice.at):%H:%M:%S}  "
-            line = [
-                (clock, "dim"),
-                (str(notice.stage), "bold"),
-                (notice.text and f": {notice.text}", ""),
-                (took, "dim"),
-            ]
-            show([line], self._err)
-            self._last = notice

@@ -88,6 +88,14 @@ async def test_a_switch_that_the_server_refuses_is_no_switch():
     report = (await run_with(chatml(opening="{{ refused() if enable_thinking }}"))).report
 
     assert (report.check("template").facts["thinking_switch"], report.check("template").facts["tools"]) == (False, True)
+    assert [gap for gap in report.not_tested if gap.startswith("template")] == []
+
+
+async def test_a_conversation_that_the_template_refuses_is_listed_as_not_tested():
+    report = (await run_with(chatml(shown="m.role != 'tool' or refused()"))).report
+
+    (gap,) = [gap for gap in report.not_tested if gap.startswith("template")]
+    assert gap.startswith("template: the server gave no prompt for a tool call and its result")
 
 
 async def test_a_wrong_template_stands_for_its_symptoms():

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import subprocess
 import sys
 from contextlib import asynccontextmanager
@@ -111,6 +112,16 @@ async def test_one_key_applies_the_change_and_a_later_death_is_explained(vllm, t
 
         psutil.Process(await pid_in(tmp_path / "pid")).kill()
         assert [finding.key for finding in (await engine.report(3)).findings] == ["server-crashed:killed"]
+
+
+def test_a_failed_start_is_told_stage_by_stage_with_the_time_that_it_took(tmp_path):
+    lines = "echo 'Starting to load model m'; sleep 1.2; echo 'RuntimeError: no luck'; exit 1"
+
+    done = cli("up", "--once", "--", script(tmp_path, lines, "vllm"), "serve", "m", "--port", free_port())
+
+    stages = re.findall(r"(?m)^[\d:]{8}  (.*)", done.stdout)
+    assert sorted(stages) == ["loading the weights", "starting the server", "waiting for the port to open"]
+    assert float(re.search(r"1 failed in ([\d.]+) s", done.stdout)[1]) >= 1
 
 
 def test_a_change_that_does_not_help_is_taken_back(tmp_path):

@@ -30,7 +30,7 @@ def assess(attempt: Attempt, run: Run) -> Outcome:
     facts = StartFacts(
         server=diagnosis.kind.id if diagnosis.kind else None,
         ready=diagnosis.ready,
-        ready_ms=round(1000 * (log.ready.at - log.launched.at)) if log.ready and log.launched else None,
+        ready_ms=log.start_ms if log.ready else None,
         exit_status=log.end.status if log.end else None,
         stages={stage.name: stage.seconds for stage in diagnosis.loading.stages},
         figures=diagnosis.loading.figures,

@@ -28,7 +28,7 @@ from seatrial.core.servers.fitting import Seen, fit
 from seatrial.core.servers.kind import Remedy
 from seatrial.core.servers.model import Server
 from seatrial.core.servers.prompt import ids_in
-from seatrial.core.servers.samples import Rendered
+from seatrial.core.servers.samples import Rendered, Sample
 from seatrial.core.servers.template_flaws import Flaw, Name, flaws_in
 from seatrial.core.wire.lenient import parse, table
 from seatrial.core.wire.protocols import root_of
@@ -126,6 +126,16 @@ _KINDS: dict[Name, FindingKind] = {
     "tool-result": TOOL_RESULT_DROPPED,
 }
 
+_SAMPLES: dict[Sample, str] = {
+    "first": "a system message",
+    "second": "a conversation of three turns",
+    "third": "a conversation of five turns",
+    "parts": "a message in two parts",
+    "tools": "a tool call and its result",
+    "thinking-on": "a question with thinking on",
+    "thinking-off": "a question with thinking off",
+}
+
 
 class TemplateFacts(Facts):
     prompt: str = ""
@@ -169,8 +179,20 @@ def assess(attempt: Attempt, run: Run) -> Outcome:
     tools = "renders tools" if has_tools else "renders no tools"
     switch = "has a thinking switch" if facts.thinking_switch else "has no thinking switch"
     summary = f"the template {tools}, and {switch}"
-    refused = [f"template: it refuses the sample `{x.label}`: {x.problem}" for x in attempt.all() if not x.ok]
-    return Outcome("" if observations else summary, facts, observations, not_tested=refused)
+    return Outcome("" if observations else summary, facts, observations, not_tested=_gaps(attempt))
+
+
+def _gaps(attempt: Attempt) -> list[str]:
+    """A refused thinking switch is an answer: the model has none. A sample that carried it is asked for again."""
+    gaps = []
+    for sample, about in _SAMPLES.items():
+        tries = attempt.all(label_for(sample))
+        decisive = tries[:1] if sample == "first" else tries[-1:]  # its second try has no system message
+        for x in decisive:
+            no_switch = sample.startswith("thinking") and not (x.throttled or x.failure)
+            if not (x.ok or no_switch):
+                gaps.append(f"template: the server gave no prompt for {about}: {x.problem}")
+    return gaps
 
 
 def _not_rendered(attempt: Attempt, run: Run) -> Outcome:

@@ -71,6 +71,12 @@ class ServerLog:
     def launch(self) -> Launch | None:
         return self.launched.launch if self.launched else None
 
+    @property
+    def start_ms(self) -> float | None:
+        """From our own launch until the server was ready, or its start had failed."""
+        outcome = self.ready or self.end
+        return round(1000 * (outcome.at - self.launched.at)) if outcome and self.launched else None
+
     def apply(self, record: LogRecord) -> None:
         if isinstance(record, Launched):
             self.launched = record

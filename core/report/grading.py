@@ -56,6 +56,8 @@ class Grader:
         for name in sorted(names, key=lambda name: name != start.CHECK.id):
             own = [finding for holder, finding in findings if holder == name]
             checks.append(result_of(self._check(name), run.attempts[name], self._outcome(name), own, causes))
+        if run.log.start_ms is not None and start.CHECK.id in names:  # the server's time, not that of reading its log
+            checks[0].duration_ms = run.log.start_ms
         clients = client_results(run, [finding for _, finding in findings])
         return Report(
             seatrial=__version__,

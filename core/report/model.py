@@ -117,6 +117,13 @@ class Report(Stored):
         return flags_of(self.edits)
 
     @property
+    def took_ms(self) -> float | None:
+        """A run on a start that failed is over at once, so the time that counts is the start's."""
+        start = self.check("start")
+        failed_to_start = self.launch and start and start.facts.get("ready") is False
+        return start.duration_ms if start and failed_to_start else self.duration_ms
+
+    @property
     def tally(self) -> str:
         counts = Counter(check.status for check in self.checks)
         words: dict[Status, str] = {"fail": "failed", "warn": "warned", "pass": "passed"}

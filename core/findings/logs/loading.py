@@ -10,6 +10,15 @@ from seatrial.core.journal.server_log import LogLine
 from seatrial.core.stored import Stored
 
 StageName = Literal["start", "download", "weights", "cache", "compile", "graphs", "ready"]
+DOING: dict[StageName, str] = {
+    "start": "Starting",
+    "download": "Downloading the model",
+    "weights": "Loading the weights",
+    "cache": "Setting up the KV cache",
+    "compile": "Compiling",
+    "graphs": "Capturing graphs",
+    "ready": "Waiting for the first token",
+}
 
 _STAGES: dict[StageName, Wording] = {
     "download": Wording(

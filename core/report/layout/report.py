@@ -10,7 +10,7 @@ from seatrial.core.text import duration, one_line
 
 
 def verdict_line(report: Report) -> Line:
-    took = f" in {duration(report.duration_ms)}" if report.duration_ms is not None else ""
+    took = f" in {duration(report.took_ms)}" if report.took_ms is not None else ""
     return [mark(report.verdict), (report.verdict.upper(), report.verdict), (f"  {report.tally}{took}", "")]
 
 
