@@ -23,6 +23,7 @@ flash-attention-needs-value | error while handling argument "-fa": error: unknow
 no-such-device | error while handling argument "--device": invalid device: CUDA0 | --list-devices
 unknown-flag | vllm: error: unrecognized arguments: --max-model-length 9 | --max-model-len 9
 unknown-value | vllm serve: error: argument --dtype: invalid choice: 'bflot16' (choose from auto, bfloat16) | bfloat16
+variable-removed | ValueError: VLLM_USE_V2_MODEL_RUNNER=0 is no longer supported: Model Runner V1 has been removed. | Unset `VLLM_USE_V2_MODEL_RUNNER`
 bad-value | vllm serve: error: argument --hf-overrides: invalid loads value: '{a' | single quotes
 model-not-given | vllm serve: error: the following arguments are required: model_tag | takes the model first
 stopped-from-outside | KeyboardInterrupt: terminated | probe

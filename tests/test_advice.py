@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from aiohttp import web
@@ -11,12 +12,15 @@ from aiohttp import web
 from seatrial.core.checks.catalogue import kind_named
 from seatrial.core.findings.advice import advise
 from seatrial.core.findings.kind import all_kinds
+from seatrial.core.findings.known_limits import severity_on
 from seatrial.core.findings.observation import Observation
 from seatrial.core.report.grading import grade
 from seatrial.core.servers.catalogue import SERVERS
+from seatrial.core.servers.command_line import CommandLine
 from seatrial.core.servers.model import Server
 from seatrial.core.servers.programs import flag_names
 from seatrial.core.servers.settings import Setting, Told, read_config
+from seatrial.profiles.model import Profile
 from tests.support import found, run_on
 from tests.templates import chatml, rendering_with
 
@@ -45,12 +49,12 @@ def test_every_remedy_and_known_limit_is_for_a_finding_that_exists():
     assert {name for kind in SERVERS.values() for name in (*kind.remedies, *kind.known_limits)} <= set(all_kinds())
 
 
-@pytest.mark.parametrize("provider", ["vllm", "sglang", "llamacpp"])
+@pytest.mark.parametrize("provider", ["vllm", "sglang", "llamacpp", "trtllm"])
 def test_every_advised_flag_is_one_that_the_newest_release_has(provider):
     assert [flag for flag in advised_names(provider) if not flag_names(provider).knows(flag)] == []
 
 
-@pytest.mark.parametrize("provider", ["vllm", "sglang", "llamacpp"])
+@pytest.mark.parametrize("provider", ["vllm", "sglang", "llamacpp", "trtllm"])
 def test_flags_are_spelt_as_the_command_is_read(provider):
     kind, names = SERVERS[provider], flag_names(provider)
     suspects = [flag for flag in kind.suspects if flag.startswith("-") and flag not in kind.program.retired]
@@ -91,6 +95,34 @@ def test_an_old_vllm_is_told_nothing_that_it_lacks(version):
     assert [term for term in lacking if term in old or term not in new] == []
 
 
+@pytest.mark.parametrize(
+    ("version", "settings", "edits"),
+    [
+        ("0.40.14", {"architecture": "qwen35"}, []),
+        ("0.40.15", {"architecture": "qwen35"}, ["OLLAMA_NUM_PARALLEL=4"]),
+        ("0.40.15", {"slots": 8}, []),
+    ],
+)
+def test_ollama_is_given_more_slots_only_where_that_helps(version, settings, edits):
+    finding = advice("requests-serialised", "ollama", version=version, settings=settings)
+
+    assert list(map(str, finding.edits)) == edits
+
+
+@pytest.mark.parametrize(("version", "severity"), [("0.24.0", "warn"), (None, "warn"), ("0.40.23", "fail")])
+def test_a_known_limit_is_no_excuse_in_a_version_that_has_lifted_it(version, severity):
+    run = SimpleNamespace(server=Server(provider="ollama", version=version), profile=Profile(name="p", url="localhost"))
+
+    assert severity_on(run, kind_named("max-tokens-ignored")) == severity
+
+
+def test_flags_with_underscores_are_read_as_settings():
+    flags = CommandLine(["trtllm-serve", "m", "--max_batch_size", "256", "--tensor_parallel_size=2"]).flags
+    config = read_config(SERVERS["trtllm"].settings, Told("m", {}, flags))
+
+    assert {name: setting.value for name, setting in config.items()} == {"slots": 256, "tensor_parallel": 2}
+
+
 def test_a_parser_that_came_later_asks_for_an_upgrade():
     finding = advice("tools-not-enabled", version="0.11.0", model="GLM-4.7")
 
@@ -121,7 +153,7 @@ def test_a_flag_is_dropped_only_if_it_is_set(flags, edits, words):
         ("garbage-always", "vllm", {"settings": {"dtype": "float32"}}, ""),
         ("requests-serialised", "vllm", {"flags": {"--max-num-seqs": "256"}}, ""),
         ("requests-serialised", "sglang", {"settings": {"slots": 256}}, ""),
-        ("requests-serialised", "ollama", {"settings": {"architecture": "qwen35"}}, ""),
+        ("requests-serialised", "ollama", {"version": "0.24.0", "settings": {"architecture": "qwen35"}}, ""),
         ("tools-not-enabled", "vllm", {"flags": {"--tool-call-parser": "hermes"}}, "--enable-auto-tool-choice"),
         ("tool-markup-in-content", "sglang", {"settings": {"tool_parser": "qwen"}}, ""),
         ("tool-markup-in-content", "sglang", {"settings": {"tool_parser": "mistral"}}, "--tool-call-parser qwen"),

@@ -50,7 +50,7 @@ def test_every_sample_gets_a_right_parser_under_its_own_name(output):
     wrong = {}
     for row in rows():
         text = filled(row.get(output, row["raw"])) if output else ""
-        parser = advised(row["kind"], Clues([weights_name(row["model"])], output=text))
+        parser = advised(row["kind"], Clues([weights_name(row["model"])], output=text), version="0.32.0")
         if parser not in row["accept"]:
             wrong[row["model"], row["kind"]] = parser
 
@@ -162,6 +162,8 @@ def test_only_the_name_tells_siblings_with_one_template_apart(name, parser):
         ("vllm", "0.9.2", "Qwen3-Coder-30B", None),
         ("vllm", "0.1.dev1+g1a2b3c", "Qwen3-Coder-30B", "qwen3_coder"),
         ("sglang", "1.0.1", "DeepSeek-V4.1-Flash", "deepseekv41"),
+        ("vllm", "0.34.0", "AI21-Jamba-Mini", "jamba"),
+        ("vllm", "0.35.0", "AI21-Jamba-Mini", "hunyuan_a13b"),
         ("trtllm", None, "Qwen3-8B", "qwen3"),
         ("llamacpp", None, "Qwen3-8B", None),
     ],
@@ -171,7 +173,7 @@ def test_the_name_is_this_servers_and_this_versions(server, version, model, pars
 
 
 def test_sglang_chooses_for_itself_where_we_cannot():
-    assert [advised("tool", Clues(["prod"]), "sglang", version) for version in ("1.0.1", "0.4.6")] == ["auto", None]
+    assert [advised("tool", Clues(["prod"]), "sglang", version) for version in ("0.5.12", "0.5.11")] == ["auto", None]
 
 
 @pytest.mark.parametrize("mark", ["", "\ufeff"])

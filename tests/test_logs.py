@@ -192,6 +192,23 @@ def test_advice_names_only_this_servers_settings():
     assert re.findall("OLLAMA_FLASH|--flash", llamacpp.remedy.words) == ["--flash"]
 
 
+@pytest.mark.parametrize(
+    ("version", "file", "advised", "not_advised"),
+    [
+        ("0.33.0", "vllm/v1/worker/gpu/model_runner.py", "VLLM_USE_V2_MODEL_RUNNER=0", "--attention-backend"),
+        ("0.34.0", "vllm/v1/worker/gpu/model_runner.py", "upgrade", "VLLM_USE_V2_MODEL_RUNNER"),
+        ("0.11.0", "vllm/attention/ops/decode.py", "VLLM_ATTENTION_BACKEND", "--attention-backend"),
+        ("0.13.0", "vllm/attention/ops/decode.py", "--attention-backend", "VLLM_ATTENTION_BACKEND"),
+    ],
+)
+def test_advice_names_only_what_the_logs_version_has(version, file, advised, not_advised):
+    log = info(f"Initializing a V1 LLM engine (v{version}) with config: x") + traceback(UNKNOWN, file=file)
+
+    (failure,) = observed(log)
+
+    assert (advised in failure.remedy.words, not_advised in failure.remedy.words) == (True, False)
+
+
 def test_packages_that_do_not_fit_are_named():
     log = traceback("ImportError: cannot import name 'a' from 'triton.b'", file="site-packages/torch/c.py")
 
@@ -248,6 +265,28 @@ def test_the_course_of_a_log_decides_the_finding(log, kinds):
             "error: unrecognized arguments: --disable-log-requests",
             "---disable-log-requests",
         ),
+        (
+            "llama serve -m m.gguf --no-mmap",
+            "error: invalid argument: --no-mmap",
+            "---no-mmap --load-mode none",
+        ),
+        (
+            "sglang serve --disable-cuda-graph",
+            "sglang serve: error: --disable-cuda-graph was removed in SGLang 1.0; use --disable-decode-cuda-graph.",
+            "---disable-cuda-graph --disable-decode-cuda-graph --disable-prefill-cuda-graph",
+        ),
+        (
+            "sglang serve --cuda-graph-max-bs 8",
+            "sglang serve: error: ambiguous option: --cuda-graph-max-bs could match --cuda-graph-max-bs-decode",
+            "---cuda-graph-max-bs --cuda-graph-max-bs-decode 8",
+        ),
+        (
+            "trtllm-serve m --max-model-len 9",
+            "Error: No such option: --max-model-len Did you mean --max_seq_len?",
+            "---max-model-len --max_seq_len 9",
+        ),
+        ("trtllm-serve m --tp-size 2", "Error: No such option '--tp-size'.", "---tp-size --tp_size 2"),
+        ("vllm serve m", "vLLM server version 0.34.0\nValueError: No available memory for the cache blocks.", ""),
         ("llama-server -c 900000", "n_ctx_seq (900000) > n_ctx_train (4096)\nKilled", "--ctx-size 4096"),
         ("vllm serve m --dtype half", "ValueError: Bfloat16 is only supported on GPUs", ""),
         ("docker run vllm/x m", "NCCL WARN Error while creating shared memory segment", "--shm-size 16g"),

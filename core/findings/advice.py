@@ -97,7 +97,7 @@ def _usual_remedy(kind: FindingKind, server: Server, seen: Seen) -> Remedy:
             return Remedy("The chat template renders it, so it is lost on the way: bypass each proxy in turn.")
     remedy = server.kind.remedies.get(kind.id, Remedy())
     if callable(remedy):
-        remedy = remedy(server.settings)
+        remedy = remedy(server)
     return fit(remedy, server, seen)
 
 

@@ -11,7 +11,7 @@ from seatrial.core.servers.model import Server
 from seatrial.core.servers.parsers import Parser, parser_on, possible_parsers
 from seatrial.core.servers.samples import TOOL_NAMES
 from seatrial.core.servers.settings import Flag
-from seatrial.core.servers.versions import needs_newer
+from seatrial.core.servers.versions import has_all
 
 _PLACEHOLDERS: dict[str | None, ParserRole] = {"{tool}": "tool", "{reasoning}": "reasoning"}
 
@@ -32,7 +32,7 @@ def fit(remedy: Remedy, server: Server, seen: Seen) -> Remedy:
     remedy = with_parsers(remedy, server, seen)
     edits, in_effect, if_set = [], [], []
     for edit in remedy.edits:
-        if needs_newer(server.kind, version, str(edit)):
+        if not has_all(server.kind, version, str(edit)):
             continue
         is_set = _is_set(edit, server)
         if edit.remove and is_set is None:
@@ -42,7 +42,7 @@ def fit(remedy: Remedy, server: Server, seen: Seen) -> Remedy:
         elif is_set or not edit.remove:
             edits.append(edit)
     conditional = [f"If {' or '.join(if_set)} is set, restart without it."] if if_set else []
-    sentences = [each for each in re.split(r"(?<=\.) ", remedy.words) if not needs_newer(server.kind, version, each)]
+    sentences = [each for each in re.split(r"(?<=\.) ", remedy.words) if has_all(server.kind, version, each)]
     return replace(remedy, words=" ".join(filter(None, [*in_effect, *conditional, *sentences])), edits=edits)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, Protocol
 
 from seatrial.core.servers.edits import Edit
 from seatrial.core.servers.programs import Program
@@ -26,17 +26,28 @@ class Remedy:
     edits: Sequence[Edit] = ()
 
 
-Remedies = Mapping[str, Remedy | Callable[[Mapping[str, Value]], Remedy]]
-"""By the finding's id. A function takes the settings that are known."""
+class Running(Protocol):
+    """What is known of the server that a remedy is for."""
+
+    @property
+    def settings(self) -> Mapping[str, Value]: ...
+
+    @property
+    def version(self) -> str | None: ...
 
 
-def one_at_a_time(more_slots: Edit, words: str = "") -> Callable[[Mapping[str, Value]], Remedy]:
+Remedies = Mapping[str, Remedy | Callable[[Running], Remedy]]
+"""By the finding's id."""
+
+
+def one_at_a_time(more_slots: Edit, words: str = "") -> Callable[[Running], Remedy]:
     """The remedy for a server that runs one request at a time, which must not lower the slots that it has."""
 
-    def remedy(settings: Mapping[str, Value]) -> Remedy:
-        if settings.get("slots", 1) == 1:
+    def remedy(server: Running) -> Remedy:
+        slots = server.settings.get("slots", 1)
+        if slots == 1:
             return Remedy(words, [more_slots])
-        return Remedy(f"It has {settings['slots']} slots, so look at its KV cache's size and at any proxy's limits.")
+        return Remedy(f"It has {slots} slots, so look at its KV cache's size and at any proxy's limits.")
 
     return remedy
 
@@ -129,6 +140,8 @@ class ServerKind:
     """A pattern for its words when tool calling is not turned on."""
     known_limits: frozenset[str] = frozenset()
     """Findings that the stock server can have, and that no setting mends."""
+    limits_lifted: Mapping[str, str] = field(default_factory=dict)
+    """For some of those, the first version without them."""
 
     # What to change
     program: Program | None = None
@@ -139,6 +152,8 @@ class ServerKind:
     parsers: Mapping[ParserRole, Parsers] = field(default_factory=dict)
     since: Mapping[str, str] = field(default_factory=dict)
     """The first version with a flag, a flag's value (`--flag value`) or a request's field."""
+    gone_since: Mapping[str, str] = field(default_factory=dict)
+    """The first version that no longer has one of those, or a variable."""
     suspects: Suspects = field(default_factory=dict)
     """Beyond those that any server may have."""
 

@@ -5,11 +5,13 @@ from seatrial.core.servers.settings import Pattern
 
 _REMEDIES = {
     "wrong-base-path": Remedy("Correct the base URL, or the model's `api_base`."),
-    "tools-silently-dropped": Remedy('Set `allowed_openai_params: ["tools"]`, or turn off `drop_params`.'),
+    "tools-silently-dropped": Remedy(
+        'Set `allowed_openai_params: ["tools"]` in the `litellm_params` of this model, or turn off `drop_params`.'
+    ),
     "schema-ignored": Remedy("Turn off `drop_params` for this model."),
-    "usage-missing-or-wrong": Remedy("Set `always_include_stream_usage`, or upgrade."),
-    "cancel-ignored": Remedy("Set `cancel_on_disconnect`."),
-    "key-not-enforced": Remedy("Set `master_key`."),
+    "usage-missing-or-wrong": Remedy("Set `always_include_stream_usage: true` under `general_settings`, or upgrade."),
+    "cancel-ignored": Remedy("Set `cancel_on_disconnect: true` under `general_settings`."),
+    "key-not-enforced": Remedy("Set `master_key` under `general_settings`."),
 }
 
 KIND = ServerKind(

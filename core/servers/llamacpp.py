@@ -5,10 +5,10 @@ from functools import partial
 
 from seatrial.core.servers import sampling, suspects
 from seatrial.core.servers.edits import removing, setting
-from seatrial.core.servers.kind import Metrics, Page, Remedies, Remedy, ServerKind, one_at_a_time
+from seatrial.core.servers.kind import Metrics, Page, Remedies, Remedy, Running, ServerKind, one_at_a_time
 from seatrial.core.servers.programs import Program
 from seatrial.core.servers.prompt import Post, Prompt, Renderer, ids_in, strings_in
-from seatrial.core.servers.settings import LISTING, LOG, Flag, Key, ModelKey, Pattern, Sources, Value
+from seatrial.core.servers.settings import LISTING, LOG, Flag, Key, ModelKey, Pattern, Sources
 from seatrial.core.servers.suspects import Suspect, Suspects, between, matching, other_than
 from seatrial.core.wire.lenient import string, tables
 from seatrial.profiles.model import Json
@@ -35,6 +35,7 @@ _SAMPLING = {
 _SETTINGS: Sources = {
     "weights": [Key("/props", "model_path"), Flag("--model")],
     "quantisation": [
+        Key("/props", "model_ftype"),
         Pattern(LOG, r"file type += ([^\n]+)"),
         Pattern("/props", r"(?i)[-._](I?Q\d\w*|BF16|F16|F32|MXFP4)[^/]*\.gguf$", key="model_path"),
     ],
@@ -108,8 +109,8 @@ _SUSPECTS: Suspects = {
 }
 
 
-def _usual_defaults(bounds: Mapping[str, sampling.Bounds], settings: Mapping[str, Value]) -> Remedy:
-    usual = sampling.out_of_bounds(settings, bounds)
+def _usual_defaults(bounds: Mapping[str, sampling.Bounds], server: Running) -> Remedy:
+    usual = sampling.out_of_bounds(server.settings, bounds)
     return Remedy(edits=[setting(_SAMPLING[name][1], value) for name, value in usual.items()])
 
 
@@ -117,19 +118,23 @@ _REMEDIES: Remedies = {
     "chat-template-missing": Remedy("Serve the instruct weights, or restart with `--chat-template-file FILE`."),
     "harmful-penalty": partial(_usual_defaults, sampling.PENALTIES),
     "harmful-temperature": partial(_usual_defaults, sampling.RANDOMNESS),
-    "never-stops": Remedy("The GGUF must mark its end-of-turn token as one.", [removing("--ignore-eos")]),
+    "never-stops": Remedy(
+        "If replies still run on, the GGUF file names the wrong end-of-turn token: download a newer one.",
+        [removing("--ignore-eos")],
+    ),
     "garbage-under-load": Remedy(
         "Try a newer build.",
         [
             setting("--flash-attn", "off", gives_up="speed"),
             removing("--spec-draft-model", gives_up="speculative decoding"),
+            removing("--spec-type", gives_up="speculative decoding"),
         ],
     ),
-    "cross-request-leak": Remedy("Stop serving until it is gone.", [setting("--cache-ram", 0)]),
+    "cross-request-leak": Remedy("Take the server out of use until this finding is gone.", [setting("--cache-ram", 0)]),
     "prefix-cache-corruption": Remedy(edits=[setting("--no-cache-prompt", gives_up="the speed of repeated prompts")]),
     "context-smaller-than-advertised": Remedy("Raise `--ctx-size` or lower `--parallel`: the slots share it."),
     "tools-not-enabled": Remedy(edits=[setting("--jinja")]),
-    "tool-history-rejected": Remedy("Restart with a tool-aware `--chat-template-file`."),
+    "tool-history-rejected": Remedy("Restart with a `--chat-template-file` that renders tool calls and results."),
     "image-silently-dropped": Remedy("Restart with the model's `--mmproj FILE`, and try without any gateway."),
     "think-tags-in-content": Remedy(edits=[setting("--reasoning-format", "deepseek"), removing("--skip-chat-parsing")]),
     "tool-markup-in-content": Remedy(
@@ -140,14 +145,15 @@ _REMEDIES: Remedies = {
     "special-token-leak": Remedy("Use the model's own chat template.", [removing("--special")]),
     "max-tokens-lowered": Remedy("Check any gateway's own limit.", [removing("--predict")]),
     "reasoning-eats-budget": Remedy(
-        "Raise the limit (`budget.reasoning_headroom`), or restart with `--reasoning-budget N`."
+        "Raise `budget.reasoning_headroom` in the profile, or restart with `--reasoning-budget N`."
     ),
     "tool-choice-ignored": Remedy(
-        "llama.cpp takes a named tool as `auto`: offer only that tool, and check that a call came."
+        "Before build 12731, llama.cpp takes a named tool as `auto`: upgrade, or offer only that tool. In any build,"
+        " check in the client that the reply holds what was asked for."
     ),
     "thinking-switch-ignored": Remedy(
-        "To turn it off for all, restart with `--reasoning off`. If the model always thinks, set `thinking.always"
-        " = true` in the profile."
+        "To turn thinking off for every client, restart with `--reasoning off`. If the model always thinks, set"
+        " `thinking.always = true` in the profile."
     ),
     "requests-serialised": one_at_a_time(
         setting("--parallel", 4, gives_up="context for each request"),
@@ -161,7 +167,7 @@ _REMEDIES: Remedies = {
 }
 
 _PROGRAM = Program(
-    command=r"llama-server(?:\.exe)?",
+    command=r"llama-server(?:\.exe)?|llama(?:\.exe)? server?",
     log=r"\bllama_(?:model|context|init|kv)\w*:|\bggml_\w+:|common_\w+:|\bsrv +\w+:|gguf_init|GGML_ASSERT"
     r"|^error(?:: invalid argument:| while handling argument)"
     r"|\bslot +\w+: id |\bggml-\w+\.(?:cu|cpp)|\bllama\.cpp[/:]",
@@ -181,6 +187,15 @@ _PROGRAM = Program(
     },
     variables=("LLAMA_", "GGML_"),
     images=("llama.cpp",),
+    retired={
+        "--no-mmap": "--load-mode none",
+        "--mmap": "--load-mode mmap",
+        "--mlock": "--load-mode mmap+mlock",
+        "--direct-io": "--load-mode dio",
+        "--no-direct-io": "",
+        "--defrag-thold": "",
+        "--checkpoint-every-n-tokens": "--checkpoint-min-step",
+    },
 )
 
 KIND = ServerKind(

@@ -1,18 +1,22 @@
 """Ollama."""
 
-from collections.abc import Mapping
-
 from seatrial.core.servers import suspects
 from seatrial.core.servers.edits import setting
-from seatrial.core.servers.kind import Metrics, Page, Remedies, Remedy, ServerKind
+from seatrial.core.servers.kind import Metrics, Page, Remedies, Remedy, Running, ServerKind, one_at_a_time
 from seatrial.core.servers.programs import Program
 from seatrial.core.servers.prompt import Post, Prompt, Renderer
-from seatrial.core.servers.settings import LOG, Flag, Key, ModelKey, Pattern, Sources, Told, Value
+from seatrial.core.servers.settings import LOG, Flag, Key, ModelKey, Pattern, Sources, Told
 from seatrial.core.servers.suspects import Suspect, Suspects, between
+from seatrial.core.servers.versions import at_least, known_at_least
 from seatrial.core.wire.lenient import string, table
 from seatrial.profiles.model import Json
 
-_ONE_SLOT_ONLY = ("qwen35", "qwen35moe", "qwen3vl", "qwen3vlmoe", "qwen3next", "lfm2", "lfm2moe", "nemotron_h")
+_ONE_SLOT_ONLY = (
+    "lfm2", "lfm2moe", "mllama", "nemotron_h", "nemotron_h_moe", "nemotron_h_omni", "qwen35", "qwen35moe", "qwen3next",
+    "qwen3vl", "qwen3vlmoe",
+)  # fmt: skip
+_SLOTS_FOR_ALL_SINCE = "0.40.15"
+_NEWER_TOKEN_LIMIT_SINCE = "0.40.23"
 _SAMPLING = ("temperature", "top_p", "top_k", "min_p", "typical_p", "presence_penalty", "frequency_penalty", "seed")
 
 
@@ -64,10 +68,16 @@ _SUSPECTS: Suspects = {
 }
 
 
-def _one_at_a_time(settings: Mapping[str, Value]) -> Remedy:
-    if settings.get("architecture") in _ONE_SLOT_ONLY:
-        return Remedy("Ollama gives this architecture one slot, whatever is set: serve it with another server.")
-    return Remedy(edits=[setting("OLLAMA_NUM_PARALLEL", 4, gives_up="memory for three more contexts")])
+def _one_at_a_time(server: Running) -> Remedy:
+    if server.settings.get("architecture") in _ONE_SLOT_ONLY and not at_least(server.version, _SLOTS_FOR_ALL_SINCE):
+        return Remedy(f"Upgrade to {_SLOTS_FOR_ALL_SINCE} or newer: this version gives such a model only one slot.")
+    return one_at_a_time(setting("OLLAMA_NUM_PARALLEL", 4, gives_up="memory for three more contexts"))(server)
+
+
+def _token_limit_ignored(server: Running) -> Remedy:
+    if known_at_least(server.version, _NEWER_TOKEN_LIMIT_SINCE):
+        return Remedy()
+    return Remedy(f"Send `max_tokens`: before {_NEWER_TOKEN_LIMIT_SINCE}, Ollama ignores `max_completion_tokens`.")
 
 
 _MODELFILE_DEFAULTS = Remedy("Correct that `PARAMETER` in the Modelfile, and run `ollama create` again.")
@@ -82,7 +92,7 @@ _REMEDIES: Remedies = {
         Remedy("Correct it in the Modelfile and run `ollama create` again, or in the server's `OLLAMA_` variables."),
     ),
     "context-silently-truncated": Remedy(
-        "Restart with `OLLAMA_CONTEXT_LENGTH` above your longest prompt. Past that it still cuts, unless a "
+        "Restart with `OLLAMA_CONTEXT_LENGTH` above your longest prompt. A longer one is still cut, unless a "
         "request to /api/chat sets `truncate: false`."
     ),
     "tools-not-enabled": Remedy("Use a model whose capabilities list `tools` (`ollama show`)."),
@@ -90,10 +100,10 @@ _REMEDIES: Remedies = {
     "image-silently-dropped": Remedy(
         "Use a model whose capabilities list `vision` (`ollama show`): Ollama drops images for the others."
     ),
-    "max-tokens-ignored": Remedy("Send `max_tokens`: Ollama does not read `max_completion_tokens`."),
-    "tool-choice-ignored": Remedy("No Ollama setting enforces it: check in the client that a call came."),
+    "max-tokens-ignored": _token_limit_ignored,
+    "tool-choice-ignored": Remedy("No Ollama setting enforces `tool_choice`: check in the client that a call came."),
     "requests-serialised": _one_at_a_time,
-    "key-not-enforced": Remedy("Ollama checks no key: put a proxy that does in front."),
+    "key-not-enforced": Remedy("Ollama checks no key: put it behind a proxy that does."),
 }
 
 _PROGRAM = Program(
@@ -131,6 +141,7 @@ KIND = ServerKind(
             "image-silently-dropped",
         }
     ),
+    limits_lifted={"max-tokens-ignored": _NEWER_TOKEN_LIMIT_SINCE},
     program=_PROGRAM,
     remedies=_REMEDIES,
     own_template=Remedy("Correct the Modelfile's `TEMPLATE`, and run `ollama create` again."),

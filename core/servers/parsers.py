@@ -9,7 +9,7 @@ from seatrial.core.servers.families import Clues, candidates, choose, syntaxes, 
 from seatrial.core.servers.kind import ParserRole, Parsers, ServerKind
 from seatrial.core.servers.model_files import clues_for
 from seatrial.core.servers.samples import TOOL_NAMES
-from seatrial.core.servers.versions import needs_newer
+from seatrial.core.servers.versions import is_gone, needs_newer
 
 
 class Parser(NamedTuple):
@@ -31,6 +31,7 @@ def parser_on(kind: ServerKind, version: str | None, role: ParserRole, clues: Cl
         options = [(parsers.names[row], choice.guess) for row in rows if row in parsers.names]
     if parsers.automatic:
         options.append((parsers.automatic, True))
+    options = [(name, guess) for name, guess in options if not is_gone(kind, version, f"{parsers.flag} {name}")]
     known = [Parser(name, guess, needs_newer(kind, version, f"{parsers.flag} {name}")) for name, guess in options]
     usable = next((parser for parser in known if not parser.needs_version), None)
     return usable or next((parser for parser in known if parser.name != parsers.automatic), None)

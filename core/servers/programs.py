@@ -29,7 +29,7 @@ class Program:
     images: Collection[str] = ()
     """A part of the name of each container image that starts it by itself."""
     retired: Mapping[str, str] = field(default_factory=dict)
-    """Flags of earlier releases, each with what took its place, if anything did."""
+    """Flags of earlier releases, each with what took its place, if anything did. `{}` is the old flag's value."""
     contains: str = ""
     """Another kind of server that it runs, whose lines stand in its log."""
 
@@ -37,21 +37,25 @@ class Program:
 @dataclass(frozen=True)
 class FlagNames:
     usual: Mapping[str, str]
-    """By every spelling of a flag, the one that seatrial uses."""
+    """By every spelling of a flag, with dashes for underscores, the one that seatrial uses."""
     switches: frozenset[str]
 
     def resolve(self, typed: str) -> str:
         """A flag that is not known stays as it was typed, but for its underscores."""
         head, dot, key = typed.partition(".")
-        name = head.replace("_", "-")
+        name = _dashed(head)
         return self.usual.get(name, name) + dot + key
 
     def knows(self, flag: str) -> bool:
-        return self.resolve(flag).partition(".")[0] in self.usual or self.is_switch(flag)
+        return _dashed(flag.partition(".")[0]) in self.usual or self.is_switch(flag)
 
     def is_switch(self, flag: str) -> bool:
         name = self.resolve(flag)
         return name in self.switches or name.replace("--no-", "--", 1) in self.switches
+
+
+def _dashed(flag: str) -> str:
+    return flag.replace("_", "-")
 
 
 @cache
@@ -59,5 +63,5 @@ def flag_names(server: str) -> FlagNames:
     table = tomllib.loads(Path(__file__).with_name("flag_names.toml").read_text()).get(server, {})
     switches = [flag.split(",") for flag in table.get("switches", "").split()]
     with_value = [flag.split(",") for flag in table.get("with_value", "").split()]
-    usual = {spelling: spellings[0] for spellings in switches + with_value for spelling in spellings}
+    usual = {_dashed(spelling): spellings[0] for spellings in switches + with_value for spelling in spellings}
     return FlagNames(usual, frozenset(spellings[0] for spellings in switches))

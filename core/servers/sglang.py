@@ -114,7 +114,7 @@ _REMEDIES: Remedies = {
     "harmful-temperature": _DEFAULTS,
     "health-ok-engine-dead": Remedy("Restart the server, and point the liveness check at `/health_generate`."),
     "garbage-always": Remedy("If the noise stays, try other weights.", [setting("--dtype", "bfloat16")]),
-    "cross-request-leak": Remedy("Stop serving until it is gone.", [_NO_CACHE]),
+    "cross-request-leak": Remedy("Take the server out of use until this finding is gone.", [_NO_CACHE]),
     "prefix-cache-corruption": Remedy(edits=[_NO_CACHE]),
     "garbage-at-long-context": Remedy(edits=[setting("--kv-cache-dtype", "auto", gives_up="room in the KV cache")]),
     "garbage-under-load": Remedy(
@@ -132,14 +132,16 @@ _REMEDIES: Remedies = {
     "answer-in-reasoning": Remedy("This parser waits for a closing tag that never comes.", [_REASONING_PARSER]),
     "schema-breaks-with-thinking": Remedy(edits=[_REASONING_PARSER]),
     "tool-markup-in-content": Remedy(edits=[_TOOL_PARSER]),
-    **dict.fromkeys(MISPARSED_CALLS, Remedy("Also bypass each proxy in turn.", [_TOOL_PARSER])),
+    **dict.fromkeys(MISPARSED_CALLS, Remedy("A proxy can do this too: try without each in turn.", [_TOOL_PARSER])),
     "schema-ignored": Remedy("Check that no gateway drops the field.", [setting("--grammar-backend", "xgrammar")]),
     "requests-serialised": one_at_a_time(setting("--max-running-requests", 64)),
     "preempted-under-load": Remedy(
         "The KV cache is full: raise `--mem-fraction-static`, or lower `--max-running-requests`."
     ),
-    "prefix-cache-off": Remedy("`--enable-cache-report` shows the hits.", [removing("--disable-radix-cache")]),
-    "key-not-enforced": Remedy("Restart with `--api-key`."),
+    "prefix-cache-off": Remedy(
+        "SGLang reports cached tokens only with `--enable-cache-report`.", [removing("--disable-radix-cache")]
+    ),
+    "key-not-enforced": Remedy("Restart with `--api-key KEY`."),
     "unknown-model-accepted": Remedy("SGLang does not look at the name. If that matters, check names at a router."),
 }
 
@@ -173,7 +175,13 @@ _PROGRAM = Program(
     variables=("SGLANG_", "SGL_"),
     retired={
         "--disable-cuda-graph": "--disable-decode-cuda-graph --disable-prefill-cuda-graph",
-        "--cuda-graph-max-bs": "--cuda-graph-max-bs-decode",
+        "--cuda-graph-max-bs": "--cuda-graph-max-bs-decode {}",
+        "--enable-dp-attention": "--attn-dp-size",
+        "--enable-flashinfer-allreduce-fusion": "--flashinfer-allreduce-fusion-backend auto",
+        "--disable-fast-image-processor": "--image-processor-backend pil",
+        "--disable-outlines-disk-cache": "",
+        "--show-time-cost": "",
+        "--triton-attention-reduce-in-fp32": "",
         "--enable-ep-moe": "--ep-size",
     },
 )
@@ -212,9 +220,13 @@ KIND = ServerKind(
         [removing("--chat-template")],
     ),
     parsers={
-        "tool": Parsers("--tool-call-parser", _TOOL_PARSERS, automatic="auto"),
+        "tool": Parsers("--tool-call-parser", _TOOL_PARSERS, same={"qwen25": "qwen", "glm45": "glm"}, automatic="auto"),
         "reasoning": Parsers("--reasoning-parser", _REASONING_PARSERS, automatic="auto"),
     },
-    since={"--disable-decode-cuda-graph": "1.0", "--tool-call-parser auto": "1.0", "--reasoning-parser auto": "1.0"},
+    since={
+        "--disable-decode-cuda-graph": "0.5.14",
+        "--tool-call-parser auto": "0.5.12",
+        "--reasoning-parser auto": "0.5.12",
+    },
     suspects=_SUSPECTS,
 )

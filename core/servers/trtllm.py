@@ -10,24 +10,47 @@ _SAME_TOOL_PARSERS = (
     " poolside_v1 qwen3_coder"
 )
 _TOOL_PARSERS = {name: name for name in _SAME_TOOL_PARSERS.split()} | {"hermes": "qwen3", "glm45": "glm4"}
+_SAME_REASONING_PARSERS = "deepseek_v4 deepseek_v41 glm45 minimax_m2 minimax_m3 poolside_v1 qwen3"
+_REASONING_PARSERS = {name: name for name in _SAME_REASONING_PARSERS.split()} | {"deepseek_r1": "deepseek-r1"}
 
 _TOOL_PARSER = Remedy(edits=[setting("--tool_parser", "{tool}")])
 _REMEDIES: Remedies = {
-    "model-not-found": Remedy("Use a listed name with `--model`, or restart with `--served_model_name`."),
+    "model-not-found": Remedy(
+        "Give seatrial a listed name with `--model`, or restart the server with `--served_model_name NAME`."
+    ),
     "context-smaller-than-advertised": Remedy("Raise `--max_seq_len`, or correct the listing in the router."),
     "tools-not-enabled": _TOOL_PARSER,
     "tool-markup-in-content": _TOOL_PARSER,
-    "think-tags-in-content": Remedy(edits=[setting("--reasoning_parser", "{reasoning}")]),
+    "think-tags-in-content": Remedy(
+        "Where the chat template opens the thought itself, the parser has another name: `qwen3_5` for Qwen3.5, and"
+        " `glm47` for GLM-4.7 and later.",
+        [setting("--reasoning_parser", "{reasoning}")],
+    ),
     "schema-ignored": Remedy("Set `guided_decoding_backend: xgrammar` in the file that `--config` names."),
     "requests-serialised": one_at_a_time(setting("--max_batch_size", 64)),
-    "key-not-enforced": Remedy("Put a proxy that checks a key in front."),
+    "key-not-enforced": Remedy("TensorRT-LLM checks no key: put it behind a proxy that does."),
 }
 
 _PROGRAM = Program(
     command=r"trtllm-serve(?: serve)?",
     log=r"\[TRT-LLM\]|\[TensorRT-LLM\]|tensorrt_llm",
     port=8000,
-    names={"host": ("--host",), "port": ("--port",), "context": ("--max_seq_len",)},
+    names={
+        "host": ("--host",),
+        "port": ("--port",),
+        "context": ("--max_seq_len",),
+        "memory share": ("--free_gpu_memory_fraction",),
+        "requests at once": ("--max_batch_size",),
+        "batch tokens": ("--max_num_tokens",),
+        "tensor parallel": ("--tp_size",),
+        "pipeline parallel": ("--pp_size",),
+        "cache dtype": ("--kv_cache_dtype",),
+        "tool parser": ("--tool_parser",),
+        "reasoning parser": ("--reasoning_parser",),
+        "template": ("--chat_template",),
+        "name": ("--served_model_name",),
+        "remote code": ("--trust_remote_code",),
+    },
 )
 
 KIND = ServerKind(
@@ -61,6 +84,6 @@ KIND = ServerKind(
     remedies=_REMEDIES,
     parsers={
         "tool": Parsers("--tool_parser", _TOOL_PARSERS),
-        "reasoning": Parsers("--reasoning_parser", {"deepseek_r1": "deepseek-r1", "qwen3": "qwen3"}),
+        "reasoning": Parsers("--reasoning_parser", _REASONING_PARSERS),
     },
 )

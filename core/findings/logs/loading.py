@@ -30,7 +30,7 @@ _STAGES: dict[StageName, Wording] = {
     ),
     "compile": Wording(r"^Dynamo bytecode transform|^Using cache directory: .*torch\.compile|^Compiling a graph"),
     "cache": Wording(
-        r"^Available KV cache memory|KV cache size:|^# (?:GPU|cuda) blocks|^KV Cache is allocated"
+        r"^Available KV cache memory|KV cache size:|^# (?:GPU|cuda) blocks|^KV Cache (?:is allocated|VA upper)"
         r"|^llama_(?:context|new_context_with_model): (?:constructing|n_ctx +=)"
     ),
     "graphs": Wording(r"^Capturing (?:CUDA graph|cudagraphs|the model|batches)|^Capture .*(?i:cuda) graph begin"),
@@ -48,6 +48,7 @@ _FIGURES = {
     "KV cache tokens": Wording(r"KV cache size: ([\d,]+) tokens|max_total_num_tokens=(\d+)|: n_ctx += (\d+)"),
     "Context": Wording(
         r"Using max model len (\d+)|, context_len=(\d+)|n_ctx_(?:per_)?seq += (\d+)|slot, n_ctx = (\d+)"
+        r"|n_slots = \d+, n_ctx_slot = (\d+)"
     ),
     "Full-length requests": Wording(r"Maximum concurrency for [\d,]+ tokens per request: ([\d.]+)x"),
 }

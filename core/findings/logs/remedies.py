@@ -62,7 +62,8 @@ def _joined(*texts: str) -> str:
 
 def _in_parts(case: Case) -> Remedy:
     """A restart tries only the likeliest part that can be turned off."""
-    remedies = [part.remedy(case) for part in parts.PARTS if part.search(case.trace)][:_MOST_PARTS]
+    found = (part.remedy(case) for part in parts.PARTS if part.search(case.trace))
+    remedies = [remedy for remedy in found if remedy.words][:_MOST_PARTS]
     edits = next((remedy.edits for remedy in remedies if remedy.edits), ())
     return Remedy(_joined(*(remedy.words for remedy in remedies)), edits)
 

@@ -3,7 +3,7 @@
 from seatrial.core.findings.logs.wording import Wording
 
 NEW_START = Wording(
-    r"^vLLM API server version",
+    r"^vLLM (?:API )?server version",
     r"^non-default args:",
     r"^server_args=",
     r"^(?:\w+: )?build(?:_info)?\s*[:=] ?b?\d+",

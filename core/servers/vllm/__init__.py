@@ -3,8 +3,8 @@
 from seatrial.core.servers.kind import UNKNOWN, Metrics, Page, ServerKind
 from seatrial.core.servers.programs import Program
 from seatrial.core.servers.prompt import Post, Prompt, Renderer, ids_in, strings_in
-from seatrial.core.servers.settings import Key
-from seatrial.core.servers.vllm.releases import PARSERS, SINCE
+from seatrial.core.servers.settings import LOG, Key, Pattern
+from seatrial.core.servers.vllm.releases import GONE_SINCE, PARSERS, SINCE
 from seatrial.core.servers.vllm.remedies import OWN_TEMPLATE, REMEDIES
 from seatrial.core.servers.vllm.settings import SETTINGS, SUSPECTS
 from seatrial.core.wire.lenient import string
@@ -66,9 +66,11 @@ _PROGRAM = Program(
         "--num-scheduler-steps": "",
         "--max-seq-len-to-capture": "",
         "--swap-space": "",
+        "--disable-cascade-attn": "",
+        "--mamba-cache-mode": "",
         "--device": "",
         "--worker-use-ray": "--distributed-executor-backend ray",
-        "--guided-decoding-backend": "--structured-outputs-config.backend",
+        "--guided-decoding-backend": "--structured-outputs-config.backend {}",
         "--rope-scaling": "--hf-overrides",
         "--rope-theta": "--hf-overrides",
         "--task": "--runner",
@@ -83,7 +85,10 @@ KIND = ServerKind(
     name="vLLM",
     owner="vllm",
     pages=[Page("/version"), *(Page(path, recorded=False) for path in ("/metrics", "/server_info", "/tokenizer_info"))],
-    version=[Key("/version", "version")],
+    version=[
+        Key("/version", "version"),
+        Pattern(LOG, r"(?:vLLM (?:API )?server version |█ +version |LLM engine \(v)(\d+\.\d+\.\w+)"),
+    ],
     settings=SETTINGS,
     instance=UNKNOWN.instance,
     metrics=Metrics(
@@ -111,5 +116,6 @@ KIND = ServerKind(
     own_template=OWN_TEMPLATE,
     parsers=PARSERS,
     since=SINCE,
+    gone_since=GONE_SINCE,
     suspects=SUSPECTS,
 )

@@ -1,4 +1,4 @@
-"""vLLM's parsers and newer flags, by the first release that was seen to have them, from 0.9 on."""
+"""vLLM's parsers and newer flags, by the first release that has them, from 0.9 to 0.36."""
 
 from collections.abc import Mapping
 
@@ -9,12 +9,13 @@ _TOOL_PARSERS = {
     " mistral phi4_mini_json pythonic",
     "0.9.2": "xlam",
     "0.10": "hunyuan_a13b kimi_k2 qwen3_coder",
-    "0.10.2": "deepseek_v31 glm45 openai seed_oss step3",
+    "0.10.1": "glm45 step3",
+    "0.10.2": "deepseek_v31 openai seed_oss",
     "0.11": "longcat",
-    "0.11.2": "ernie45 minimax_m2 olmo3",
+    "0.11.1": "ernie45 minimax_m2 olmo3",
     "0.13": "deepseek_v32 gigachat3",
     "0.14": "functiongemma glm47",
-    "0.16": "step3p5",
+    "0.15.1": "step3p5",
     "0.18": "granite4",
     "0.19": "gemma4",
     "0.20": "deepseek_v4 hy_v3 mimo",
@@ -28,17 +29,20 @@ _TOOL_PARSERS = {
     "0.29": "hy_v4",
     "0.30": "deepseek_v41 k2_horizon",
     "0.32": "plamo3",
-    "0.36": "beam ergo granite_toolcall_parser musespark qwen4 ripple step5 zaya",
+    "0.33": "beam step5",
+    "0.34": "granite_toolcall_parser musespark ripple zaya",
+    "0.36": "ergo qwen4",
 }
 _REASONING_PARSERS = {
     "": "deepseek_r1 granite qwen3",
     "0.10": "hunyuan_a13b mistral",
-    "0.10.2": "glm45 openai_gptoss step3",
+    "0.10.1": "glm45 step3",
+    "0.10.2": "openai_gptoss",
     "0.11": "seed_oss",
-    "0.11.2": "deepseek_v3 ernie45 kimi_k2 minimax_m2 olmo3",
+    "0.11.1": "deepseek_v3 ernie45 kimi_k2 minimax_m2 olmo3",
     "0.13": "holo2",
-    "0.16": "step3p5",
-    "0.18": "nemotron_v3",
+    "0.15.1": "step3p5",
+    "0.17.1": "nemotron_v3",
     "0.19": "gemma4",
     "0.20": "deepseek_v4 hy_v3 mimo",
     "0.21": "cohere_command3 cohere_command4 poolside_v1",
@@ -50,16 +54,28 @@ _REASONING_PARSERS = {
     "0.30": "deepseek_v41 k2_horizon",
     "0.31": "granite_thinking_parser",
     "0.32": "minicpmv plamo3",
-    "0.36": "beam ergo musespark qwen4 ripple step5 zaya",
+    "0.33": "beam step5",
+    "0.34": "musespark ripple zaya",
+    "0.36": "ergo qwen4",
 }
 _FLAGS_SINCE = {
-    "--mm-processor-cache-gb": "0.10.2",
+    "--mm-processor-cache-gb": "0.10.1",
+    "--kv-cache-memory-bytes": "0.10.2",
     "--structured-outputs-config": "0.11",
-    "--stream-interval": "0.11.2",
-    "enable_in_reasoning": "0.11.2",
+    "--stream-interval": "0.11.1",
+    "enable_in_reasoning": "0.11.1",
+    "--all2all-backend": "0.11.1",
+    "--attention-backend": "0.13",
     "--default-chat-template-kwargs": "0.14",
+    "--language-model-only": "0.17",
+    "--moe-backend": "0.17",
+    "--gdn-prefill-backend": "0.18",
     "thinking_token_budget": "0.19",
+    "--linear-backend": "0.22",
 }
+GONE_SINCE = {"VLLM_USE_V2_MODEL_RUNNER=0": "0.34", "--tool-call-parser jamba": "0.35"}
+WHOLE_GPU_SINCE = "0.34"
+"""From then on it takes all of a GPU's memory, unless it is given a share."""
 
 
 def _names(by_version: Mapping[str, str]) -> dict[str, str]:

@@ -6,23 +6,23 @@ from functools import partial
 
 from seatrial.core.servers import sampling
 from seatrial.core.servers.edits import removing, setting
-from seatrial.core.servers.kind import MISPARSED_CALLS, Remedies, Remedy, one_at_a_time
-from seatrial.core.servers.settings import Value
+from seatrial.core.servers.kind import MISPARSED_CALLS, Remedies, Remedy, Running, one_at_a_time
 from seatrial.core.servers.vllm.settings import OVERRIDE
 from seatrial.core.wire.lenient import parse, table
 
 
-def _noise(settings: Mapping[str, Value]) -> Remedy:
-    if settings.get("dtype") in ("bfloat16", "float32"):
-        return Remedy(f"With {settings['dtype']} it is no overflow: try other weights, or less quantisation.")
+def _noise(server: Running) -> Remedy:
+    dtype = server.settings.get("dtype")
+    if dtype in ("bfloat16", "float32"):
+        return Remedy(f"It runs in {dtype}, so the cause is no overflow: try other weights, or less quantisation.")
     return Remedy("If the noise stays, try other weights.", [setting("--dtype", "bfloat16")])
 
 
-def _usual_defaults(bounds: Mapping[str, sampling.Bounds], settings: Mapping[str, Value]) -> Remedy:
-    usual = sampling.out_of_bounds(settings, bounds)
+def _usual_defaults(bounds: Mapping[str, sampling.Bounds], server: Running) -> Remedy:
+    usual = sampling.out_of_bounds(server.settings, bounds)
     if not usual:
         return Remedy(f"Correct the model's generation_config.json, or `{OVERRIDE}` if that is set.")
-    kept = table(parse(str(settings.get(OVERRIDE))))
+    kept = table(parse(str(server.settings.get(OVERRIDE))))
     return Remedy(edits=[setting(OVERRIDE, json.dumps(kept | usual))])
 
 
@@ -38,13 +38,15 @@ OWN_TEMPLATE = Remedy(
 )
 
 REMEDIES: Remedies = {
-    "model-not-found": Remedy("Use a listed name with `--model`, or restart with `--served-model-name`."),
+    "model-not-found": Remedy(
+        "Give seatrial a listed name with `--model`, or restart the server with `--served-model-name NAME`."
+    ),
     "chat-template-missing": Remedy("Serve the instruct weights, or restart with `--chat-template FILE`."),
     "harmful-penalty": partial(_usual_defaults, sampling.PENALTIES),
     "harmful-temperature": partial(_usual_defaults, sampling.RANDOMNESS),
     "cancel-kills-server": Remedy("Upgrade the server.", [_NO_TRANSFER]),
     "garbage-always": _noise,
-    "cross-request-leak": Remedy("Stop serving until it is gone.", [_NO_CACHE, _NO_TRANSFER]),
+    "cross-request-leak": Remedy("Take the server out of use until this finding is gone.", [_NO_CACHE, _NO_TRANSFER]),
     "prefix-cache-corruption": Remedy(edits=[_NO_CACHE, _NO_SPECULATION]),
     "garbage-at-long-context": Remedy(
         "If the noise stays, check the RoPE settings or lower `--max-model-len`.",
@@ -56,7 +58,7 @@ REMEDIES: Remedies = {
     "tools-silently-dropped": Remedy(
         "Restart with a `--chat-template` that renders tools, and check that no gateway strips them."
     ),
-    "tool-history-rejected": Remedy("Restart with a tool-aware `--chat-template`."),
+    "tool-history-rejected": Remedy("Restart with a `--chat-template` that renders tool calls and results."),
     "tool-result-dropped": Remedy("If that does not help, upgrade the router in front.", [_AS_STRINGS]),
     "system-prompt-dropped": Remedy(
         "Restart with a `--chat-template` that has a system branch, and check any proxy that converts formats."
@@ -70,18 +72,18 @@ REMEDIES: Remedies = {
         [_REASONING_PARSER],
     ),
     "schema-breaks-with-thinking": Remedy(
-        "Set `--structured-outputs-config.enable_in_reasoning` off if the JSON is in the reasoning, on if nothing is"
-        " constrained.",
+        "If the JSON comes in the reasoning, set `--structured-outputs-config.enable_in_reasoning` to false; if no part"
+        " of the reply follows the schema, set it to true.",
         [_REASONING_PARSER],
     ),
     "answer-in-reasoning": Remedy("This parser waits for a closing tag that never comes.", [_REASONING_PARSER]),
     "tool-markup-in-content": Remedy(edits=[_TOOL_PARSER]),
-    **dict.fromkeys(MISPARSED_CALLS, Remedy("Also bypass each proxy in turn.", [_TOOL_PARSER])),
+    **dict.fromkeys(MISPARSED_CALLS, Remedy("A proxy can do this too: try without each in turn.", [_TOOL_PARSER])),
     "max-tokens-lowered": Remedy(
         "Check `max_new_tokens` in the model's generation_config.json, and any gateway's own limit."
     ),
     "reasoning-eats-budget": Remedy(
-        "Raise the limit (`budget.reasoning_headroom`). Clients can bound the thinking with `thinking_token_budget`."
+        "Raise `budget.reasoning_headroom` in the profile. Clients can bound the thinking with `thinking_token_budget`."
     ),
     "tool-args-broken-in-stream": Remedy(
         "Also try another `--tool-call-parser`, or a newer release.", [setting("--stream-interval", 1), _NO_SPECULATION]
@@ -91,8 +93,8 @@ REMEDIES: Remedies = {
     ),
     "schema-ignored": Remedy("Check that no gateway drops the field. Check `--structured-outputs-config.backend`."),
     "thinking-switch-ignored": Remedy(
-        "Put the template's own key in `--default-chat-template-kwargs`. If the model always thinks, set"
-        " `thinking.always = true` in the profile."
+        "Find the chat template's own variable for thinking, and set it in `--default-chat-template-kwargs`. If"
+        " the model always thinks, set `thinking.always = true` in the profile."
     ),
     "usage-missing-or-wrong": Remedy(
         "vLLM sends usage whenever it is asked to, so a proxy drops `stream_options` or makes its own counts: bypass"

@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 from seatrial.core.findings.logs.rules.memory import context_of
 from seatrial.core.findings.logs.rules.rule import Case, Rule
-from seatrial.core.findings.logs.rules.unknown_flags import explain_unknown_flags, mend_unknown_flags
+from seatrial.core.findings.logs.rules.unknown_flags import explain_unknown_flags, mend_unknown_flags, without_retired
 from seatrial.core.servers.edits import Edit, setting
 from seatrial.core.servers.kind import ParserRole
 from seatrial.core.servers.parsers import parser_for
@@ -15,7 +15,7 @@ _CHOICES = re.compile(r"(?:cho+se from|Available parsers:|Must be one of|allowed
 
 def _models_parser(case: Case, role: ParserRole) -> str | None:
     kind = case.command.kind
-    return parser_for(kind.id, role, case.command.model or "") if kind else None
+    return parser_for(kind.id, role, case.command.model or "", case.version) if kind else None
 
 
 def _choices(case: Case) -> list[str]:
@@ -172,8 +172,8 @@ RULES = [
     Rule(
         "unknown-flag",
         "The server does not know a flag",
-        r"(?:unrecognized arguments:|error: (?:invalid|unknown) argument:|unknown flag:|ambiguous option:)"
-        r" (?P<flags>.*)",
+        r"(?:unrecognized arguments:|error: (?:invalid|unknown) argument:|unknown flag:|ambiguous option:"
+        r"|No such option:?) '?(?P<flags>(?:(?!'?\.? \(?(?:Did you mean|Possible options)|'\.$).)*)",
         "`--help` lists the flags of this release.",
         mend_unknown_flags,
         explain_unknown_flags,
@@ -188,8 +188,16 @@ RULES = [
     Rule(
         "flag-removed",
         "A flag was removed",
-        r"\"(?P<flag>-[\w-]+)\": the argument has been removed\. (?P<advice>.*)",
-        "Drop `<flag>`. The server says: “<advice>”.",
+        r"(?<![\w-])(?P<flag>-[\w-]+)(?:\": the argument has been removed\.| was removed in [^;]+;) (?P<advice>.*[^.])",
+        "Of `<flag>`, the server says: “<advice>”.",
+        lambda case: without_retired(case, _refused_flag(case), case.command.flags.get(_refused_flag(case), "")),
+    ),
+    Rule(
+        "variable-removed",
+        "An environment variable was removed",
+        r"\b(?P<variable>(?:VLLM|SGLANG)_\w+)(?:=\S+)? (?:is no longer supported|has been removed)",
+        "Unset `<variable>` wherever it is set: the shell, the service or the container.",
+        lambda case: case.drop(case["variable"]),
     ),
     Rule(
         "bad-value",

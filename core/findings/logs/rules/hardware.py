@@ -138,8 +138,8 @@ RULES = [
         "This system lacks pinned or unified memory, as WSL and virtual GPUs may",
         r"UVA is not available|CUDA (?:driver )?error: operation not supported",
         "Drop `--cpu-offload-gb` and `--enable-sleep-mode` if they are set, and upgrade the server. On a virtual GPU, "
-        "turn unified memory on. On WSL, try `VLLM_WSL2_ENABLE_PIN_MEMORY=1` or `VLLM_USE_V2_MODEL_RUNNER=0`. On a "
-        "virtual GPU, llama.cpp needs a build with `-DGGML_CUDA_NO_VMM=ON`.",
+        "turn unified memory on. On WSL, try `VLLM_WSL2_ENABLE_PIN_MEMORY=1`. Or try `VLLM_USE_V2_MODEL_RUNNER=0`. On "
+        "a virtual GPU, llama.cpp needs a build with `-DGGML_CUDA_NO_VMM=ON`.",
         blame="machine",
     ),
     Rule(

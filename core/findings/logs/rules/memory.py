@@ -5,7 +5,10 @@ from math import floor
 
 from seatrial.core.findings.logs.rules.hardware import without_graphs
 from seatrial.core.findings.logs.rules.rule import Case, Rule
+from seatrial.core.servers import vllm
 from seatrial.core.servers.edits import Edit
+from seatrial.core.servers.versions import known_at_least
+from seatrial.core.servers.vllm.releases import WHOLE_GPU_SINCE
 
 _SHORTEST_USEFUL_CONTEXT = 2048
 _MODEST_CONTEXT = 32_768
@@ -41,14 +44,19 @@ def _shorter_context(case: Case) -> list[Edit]:
     return context_of(case, shorter, guess=True) if shorter >= _SHORTEST_USEFUL_CONTEXT else []
 
 
+def _share_unless_given(case: Case) -> float:
+    takes_it_all = case.command.kind is vllm.KIND and known_at_least(case.version, WHOLE_GPU_SINCE)
+    return 1.0 if takes_it_all else _USUAL_SHARE
+
+
 def _larger_share(case: Case) -> list[Edit]:
-    now = case.number("memory share", _SHARE) or _USUAL_SHARE
+    now = case.number("memory share", _SHARE) or _share_unless_given(case)
     larger = 0.9 if now < 0.85 else 0.95
     return case.set("memory share", larger, guess=True, gives_up="spare GPU memory") if larger > now else []
 
 
 def _smaller_share(case: Case) -> list[Edit]:
-    smaller = round((case.number("memory share", _SHARE) or _USUAL_SHARE) - 0.1, 2)
+    smaller = round((case.number("memory share", _SHARE) or _share_unless_given(case)) - 0.1, 2)
     return case.set("memory share", smaller, guess=True, gives_up=_SMALLER_CACHE) if smaller >= 0.4 else []
 
 
@@ -248,7 +256,7 @@ RULES = [
         r"|OOMKilled|oom-kill|Out of memory: Killed|Not enough host memory|paging file is too small"
         r"|runtime: out of memory|MapViewOfFile failed",
         "Give the machine or the container more RAM or swap, or serve smaller weights. A lower `<context>` needs less. "
-        "Try `--no-mmap`, and a lower `--cache-ram`.",
+        "Try `--load-mode none` (`--no-mmap` in older releases), and a lower `--cache-ram`.",
         blame="machine",
     ),
     Rule(

@@ -3,14 +3,18 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import cast
 
 from seatrial.core.findings.finding import Blame
 from seatrial.core.servers.catalogue import SERVERS
 from seatrial.core.servers.command_line import CommandLine
 from seatrial.core.servers.edits import Edit, removing, setting
+from seatrial.core.servers.identity import version_of
 from seatrial.core.servers.kind import Remedy, ServerKind
 from seatrial.core.servers.programs import Role, flag_names
+from seatrial.core.servers.settings import LOG, Told
+from seatrial.core.servers.versions import has_all
 
 _PLACEHOLDER = re.compile(r"<([a-z_ ]+)>")
 _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z`])")
@@ -35,6 +39,14 @@ class Case:
     def __getitem__(self, group: str) -> str:
         return self.match.groupdict().get(group) or ""
 
+    @cached_property
+    def version(self) -> str | None:
+        """The server's, where its log tells."""
+        return version_of(self.command.kind, Told("", {LOG: self.log})) if self.command.kind else None
+
+    def fits_version(self, advice: str) -> bool:
+        return self.command.kind is None or has_all(self.command.kind, self.version, advice)
+
     def find(self, pattern: str) -> str:
         """The first group that takes part in the last match in the log."""
         for found in reversed(list(re.finditer(pattern, self.log))):
@@ -47,7 +59,7 @@ class Case:
         return float(text) if re.fullmatch(r"\d{1,12}(?:\.\d+)?", text) else 0
 
     def name(self, role: Role) -> str:
-        return next(iter(self.command.names_for(role)), "")
+        return next(filter(self.fits_version, self.command.names_for(role)), "")
 
     def set(self, role: Role, value: object = None, *, guess: bool = False, gives_up: str = "") -> list[Edit]:
         name = self.name(role)
@@ -85,7 +97,8 @@ class Case:
         return (self.command.flags if name.startswith("-") else self.command.variables).get(name)
 
     def _unless_so(self, edit: Edit) -> list[Edit]:
-        return [] if self._current(edit.name) == (edit.value or "") else [edit]
+        so_already = self._current(edit.name) == (edit.value or "")
+        return [] if so_already or not self.fits_version(str(edit)) else [edit]
 
 
 @dataclass(frozen=True)
@@ -95,7 +108,7 @@ class Rule:
     pattern: str
     fix: str
     """<name> is a group of the pattern, or this server's flag for a role. Without it, its sentence is left out, as is
-    one that is about another server's settings."""
+    one that is about the settings of another server or version."""
     edits: Callable[[Case], list[Edit]] = lambda case: []
     explain: Callable[[Case], str] = lambda case: ""
     """Words that depend on the case. They come first."""
@@ -133,6 +146,8 @@ def _has_setting(kind: ServerKind, name: str) -> bool:
 
 def _filled(sentence: str, case: Case) -> str:
     if case.is_for_another_server(sentence) and not _PLACEHOLDER.search(sentence):
+        return ""
+    if not case.fits_version(sentence):
         return ""
     values = {name: _value(name, case) for name in _PLACEHOLDER.findall(sentence)}
     return _PLACEHOLDER.sub(lambda found: values[found[1]], sentence) if all(values.values()) else ""

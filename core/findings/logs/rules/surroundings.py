@@ -101,7 +101,7 @@ RULES = [
         "The model's disk does not support mapping files into memory",
         r"No such device \(os error 19\)|mmap failed: (?:No such device|Invalid argument|Operation not)",
         "Copy the model to a local disk. Or use `--safetensors-load-strategy eager`. Or use "
-        "`--weight-loader-disable-mmap`. Or use `--no-mmap`.",
+        "`--weight-loader-disable-mmap`. Or use `--load-mode none` (`--no-mmap` in older releases).",
         blame="machine",
     ),
     Rule(

@@ -1,12 +1,13 @@
 """What was meant by a flag that the server does not know: a misspelling, another server's flag, or a retired one."""
 
+import shlex
 from dataclasses import dataclass
 from difflib import get_close_matches
 
 from seatrial.core.findings.logs.rules.rule import Case
 from seatrial.core.servers.catalogue import SERVERS
 from seatrial.core.servers.command_line import CommandLine
-from seatrial.core.servers.edits import Edit, removing, setting
+from seatrial.core.servers.edits import Edit, edits_for_flags, removing, setting
 from seatrial.core.servers.programs import Role, flag_names
 
 _SURELY_MISSPELT = 0.88
@@ -34,6 +35,17 @@ def explain_unknown_flags(case: Case) -> str:
     return " ".join(reading.words for reading in _readings(case)) or stray
 
 
+def without_retired(case: Case, flag: str, value: str) -> list[Edit]:
+    """With what took its place. If that needs a value which only the user knows, dropping the flag is a guess."""
+    program = case.command.kind and case.command.kind.program
+    if not (program and flag in program.retired):
+        return []
+    successors = edits_for_flags(program.retired[flag].replace("{}", shlex.quote(value)))
+    if all(edit.value or case.command.flag_names.is_switch(edit.name) for edit in successors):
+        return [removing(flag), *successors]
+    return [removing(flag, guess=True)]
+
+
 def _readings(case: Case) -> list[_Reading]:
     """A server may name only the first, so the others on its command line are looked at too: that saves a start."""
     refused = CommandLine(["server", *case["flags"].partition(" could match")[0].split()], kind=case.command.kind).flags
@@ -50,9 +62,12 @@ def _readings(case: Case) -> list[_Reading]:
 def _read(case: Case, flag: str, value: str) -> _Reading:
     program = case.command.kind and case.command.kind.program
     if program and flag in program.retired:
-        successor = program.retired[flag]
+        successor = program.retired[flag].removesuffix(" {}")
         words = f"use `{successor}` in its place" if successor else "drop it"
-        return _Reading(f"`{flag}` was removed: {words}.", [removing(flag, guess=bool(successor))])
+        return _Reading(f"`{flag}` was removed: {words}.", without_retired(case, flag, value))
+    if "_" in flag and flag not in case["flags"]:
+        edits = [removing(flag.replace("_", "-")), setting(flag, value or None)]
+        return _Reading(f"This server takes the flag only with underscores: `{flag}`.", edits)
     if case.command.flag_names.knows(flag):
         words = f"`{flag}` is newer than this release: upgrade the server, or drop the flag."
         return _Reading(words, [removing(flag, guess=True, gives_up=f"what {flag} does")])
@@ -70,9 +85,10 @@ def _read(case: Case, flag: str, value: str) -> _Reading:
         return _Reading(
             f"`{flag}` is {owners[0].name}'s flag: drop it.", [removing(flag, gives_up=f"what {flag} does")]
         )
-    spellings = list(case.command.flag_names.usual)
+    names = case.command.flag_names
     for likeness in (_SURELY_MISSPELT, _PERHAPS_MISSPELT):
-        for near in get_close_matches(flag, spellings, 1, likeness):
+        for spelling in get_close_matches(flag, list(names.usual), 1, likeness):
+            near = names.usual[spelling] if "_" in names.usual[spelling] else spelling  # it may take no dashes
             edits = _renamed(case, flag, near, value, guess=likeness < _SURELY_MISSPELT)
             return _Reading(f"`{flag}` looks like a misspelling of `{near}`.", edits)
     words = f"Drop `{flag}`, or install the release that it was written for."
