@@ -24,6 +24,14 @@ no-such-device | error while handling argument "--device": invalid device: CUDA0
 unknown-flag | vllm: error: unrecognized arguments: --max-model-length 9 | --max-model-len 9
 unknown-value | vllm serve: error: argument --dtype: invalid choice: 'bflot16' (choose from auto, bfloat16) | bfloat16
 variable-removed | ValueError: VLLM_USE_V2_MODEL_RUNNER=0 is no longer supported: Model Runner V1 has been removed. | Unset `VLLM_USE_V2_MODEL_RUNNER`
+system-symbol-missing | CANNOT LINK EXECUTABLE "./llama-server": cannot locate symbol "f" | `LD_LIBRARY_PATH`
+mpi-broken | *** An error occurred in MPI_Init_thread | mpi4py
+folder-not-usable | Error: mkdir /srv/models: file exists | write in /srv/models
+amd-gpu-not-open | rocBLAS error: Could not initialize Tensile host: No devices found | `render`
+triton-needs-newer-gpu | python3: a.cpp:43: Assertion `"mma -> mma layout conversion"' failed. | --no-enable-chunked-prefill
+block-size-unfit | ValueError: No common block size for 16 between kv_manager=[16] and backend=[128] | --block-size 128
+context-cannot-shift | llama.cpp:1: The current context does not support K-shift | Raise `--ctx-size`
+warm-up-timed-out | ReadTimeout: error: HTTPConnectionPool(host='127.0.0.1', port=1): Read timed out. | --skip-server-warmup
 bad-value | vllm serve: error: argument --hf-overrides: invalid loads value: '{a' | single quotes
 model-not-given | vllm serve: error: the following arguments are required: model_tag | takes the model first
 stopped-from-outside | KeyboardInterrupt: terminated | probe

@@ -209,6 +209,24 @@ def test_advice_names_only_what_the_logs_version_has(version, file, advised, not
     assert (advised in failure.remedy.words, not_advised in failure.remedy.words) == (True, False)
 
 
+def test_a_flag_that_two_servers_share_does_not_bring_in_the_others_advice():
+    (failure,) = observed("a.cpp:1: f(): Assertion `x' failed.\nAborted", "vllm serve m")
+
+    assert (failure.subject, "--flash-attn" in failure.remedy.words) == ("assertion-failed", False)
+
+
+def test_where_the_server_is_not_known_advice_says_whose_setting_it_names():
+    (failure,) = observed(traceback("ValueError: Unsupported speculative method", file="app.py"))
+
+    assert "`--speculative-algorithm` (SGLang)." in failure.remedy.words
+
+
+def test_advice_that_follows_an_edit_stands_alone_without_one():
+    (failure,) = observed("llama_init_from_model: V cache quantization requires flash_attn", "llama-server -fa on")
+
+    assert (edits(failure), failure.remedy.words) == ("", "Drop `--cache-type-v`.")
+
+
 def test_packages_that_do_not_fit_are_named():
     log = traceback("ImportError: cannot import name 'a' from 'triton.b'", file="site-packages/torch/c.py")
 

@@ -24,7 +24,7 @@ _INPUT_OF_VALIDATOR = re.compile(r" \[type=\w+, input_value=.*")
 _MOST_ADVICE = 3
 _MOST_NAMED = 3
 _MOST_PARTS = 2
-_OTHER_RELEASE = "It may also be a bug: upgrade the server, or if this began with an upgrade, downgrade it."
+_OTHER_RELEASE = "It may be a bug: upgrade the server, or if this began with an upgrade, downgrade it."
 
 
 def remedy_by_rule(rule: Rule, case: Case) -> Remedy:

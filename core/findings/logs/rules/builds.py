@@ -74,6 +74,23 @@ RULES = [
         "/usr/local/lib or `LD_LIBRARY_PATH`), and rebuild or reinstall in an empty folder.",
     ),
     Rule(
+        "system-symbol-missing",
+        "The system's libraries lack something that this build needs",
+        r"^dyld.*Symbol not found|cannot locate symbol",
+        "If `LD_LIBRARY_PATH` or `DYLD_LIBRARY_PATH` is set, unset it: it may bring in the wrong library. Otherwise "
+        "the build was made for a newer system: upgrade the system, use an older release, or build it on this machine.",
+        lambda case: case.drop("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", guess=True),
+        blame="machine",
+    ),
+    Rule(
+        "mpi-broken",
+        "MPI does not start",
+        r"error occurred in MPI_Init|cannot load MPI library|libmpi\S*: cannot open shared object",
+        "Install Open MPI, and an mpi4py that was built for it (`conda install -c conda-forge mpi4py openmpi`). Inside "
+        "a Slurm job, start it with `srun --mpi=pmix`, or unset the `SLURM_` variables.",
+        blame="machine",
+    ),
+    Rule(
         "folder-not-executable",
         "The server may not run what it has built or unpacked",
         r"failed to map segment from shared object|fork/exec /tmp\S+ permission denied",
@@ -102,8 +119,9 @@ RULES = [
         "A shared library is missing",
         r"(?P<library>lib[\w.+-]+): cannot open shared object|Library not loaded|0xc000013[59]|32212257(?:81|85)\b"
         r"|exit status 127",
-        "Install the system package that has <library>, or put its folder on `LD_LIBRARY_PATH`. After building from "
-        "source, run `ldconfig`. On Windows, install the latest Visual C++ runtime. Otherwise reinstall the server.",
+        "It lacks <library>. `ldd` on the server's program lists all that is missing. Install the system package that "
+        "has it, or put its folder on `LD_LIBRARY_PATH`. After building from source, run `ldconfig`. On Windows, "
+        "install the latest Visual C++ runtime. Otherwise reinstall the server.",
         blame="machine",
     ),
     Rule(
@@ -111,9 +129,9 @@ RULES = [
         "The server cannot find its own compute libraries",
         r"no CPU backend found|no backends are loaded|llama-server binary not found"
         r"|no (?:suitable llama )?servers found"
-        r"|fork/exec \S+ no such file",
-        "Reinstall it whole, and keep its libraries (the libggml files) where the installer put them, or start it from "
-        "their folder.",
+        r"|fork/exec \S+ no such file|llama.server\S* executable file not found",
+        "Restart it, in case its temporary files were cleaned away. Otherwise reinstall it whole, and keep its "
+        "libraries (the libggml files) where the installer put them, or start it from their folder.",
     ),
     Rule(
         "built-without-downloads",

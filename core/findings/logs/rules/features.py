@@ -1,6 +1,11 @@
 """Features that do not go with the model, or with each other."""
 
-from seatrial.core.findings.logs.rules.rule import Rule
+from seatrial.core.findings.logs.rules.rule import Case, Rule
+
+
+def _block_size(case: Case) -> str:
+    return case.find(r"No common block size.*\[(\d+)|kernel sizes \[(\d+)") or "64"
+
 
 RULES = [
     Rule(
@@ -47,6 +52,20 @@ RULES = [
         lambda case: case.drop(
             "--cache-type-k", "--cache-type-v", case.name("cache dtype"), gives_up="a smaller KV cache"
         ),
+    ),
+    Rule(
+        "block-size-unfit",
+        "The attention backend cannot use this size of cache block",
+        r"No common block size|[Bb]lock size must be a multiple of|can divide physical block size",
+        "`--block-size` must be one that the backend takes, which is often 64 or 128. Or try another `<attention>`.",
+        lambda case: case.drop("--block-size") or case.flag("--block-size", _block_size(case), guess=True),
+    ),
+    Rule(
+        "context-cannot-shift",
+        "The context was full, and this model cannot drop its earlier text",
+        r"does not support K-shift",
+        "Raise `<context>`, and limit replies so that they fit in it with the prompt. Or turn shifting off with "
+        "`--no-context-shift`. Newer releases end the reply instead: upgrade.",
     ),
     Rule(
         "draft-unfit",

@@ -114,6 +114,14 @@ RULES = [
         blame="machine",
     ),
     Rule(
+        "amd-gpu-not-open",
+        "The server may not use the AMD GPU",
+        r"Tensile host: No devices found|/dev/kfd.*(?:[Pp]ermission denied|[Nn]o such file)|kfd driver not loaded",
+        "Add the server's user to the `render` and `video` groups, which own /dev/kfd and /dev/dri. A container needs "
+        "both devices, and both groups by their numbers on the host.",
+        blame="machine",
+    ),
+    Rule(
         "no-gpu",
         "The server sees no GPU",
         r"Failed to infer device type|No (?:CUDA|HIP) GPUs are available|Found no NVIDIA driver|Device string must not"

@@ -53,6 +53,14 @@ RULES = [
         in_any_part=True,
     ),
     Rule(
+        "triton-needs-newer-gpu",
+        "A Triton kernel does not work on a GPU before Ampere",
+        r"mma -> mma layout conversion",
+        "The kernel serves chunked prefill and the prefix cache: turn both off with `--no-enable-chunked-prefill` and "
+        "`--no-enable-prefix-caching`. Or use `<dtype> float32`, or a newer GPU.",
+        blame="machine",
+    ),
+    Rule(
         "matrix-library-failed",
         "cuBLAS refused a call",
         r"CUBLAS_STATUS_(?:NOT_INITIALIZED|INVALID_VALUE|NOT_SUPPORTED|ARCH_MISMATCH)|CUDNN_STATUS_NOT_INITIALIZED"
@@ -121,7 +129,7 @@ RULES = [
         "The server stopped at one of its own assertions",
         r"GGML_ASSERT|\.(?:cpp|cu|cuh|c):\d+: fatal error|\.cpp:\d+: .*Assertion .* failed",
         "Most of these are bugs that get fixed: upgrade or rebuild the server, or if it began with an upgrade, "
-        f"downgrade it. {_SAFER_SETTINGS} If it fails while loading, try another GGUF file of the model.",
+        f"downgrade it. {_SAFER_SETTINGS} If a GGUF file fails while loading, try another of the model.",
         in_any_part=True,
     ),
     Rule(

@@ -156,6 +156,14 @@ RULES = [
         ),
     ),
     Rule(
+        "warm-up-timed-out",
+        "The server's own first request took too long",
+        r"HTTPConnectionPool\(host='(?:0\.0\.0\.0|127\.0\.0\.1|localhost)'.*Read timed out",
+        "It may be compiling kernels, or waiting for another server. Allow more time with `SGLANG_WARMUP_TIMEOUT`, or "
+        "do without that request with `--skip-server-warmup`.",
+        lambda case: case.own_variable("SGLANG_WARMUP_TIMEOUT", 1800, guess=True),
+    ),
+    Rule(
         "worker-stuck",
         "A worker stopped answering",
         r"Watchdog (?:timeout|caught collective)|watchdog timeout|RPC call to \w+ timed out|Engine iteration timed out"

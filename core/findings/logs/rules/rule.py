@@ -87,12 +87,6 @@ class Case:
         """Those that are known to be set."""
         return [removing(name, guess=guess, gives_up=gives_up) for name in names if self._current(name) is not None]
 
-    def is_for_another_server(self, sentence: str) -> bool:
-        """Whether it names settings of other servers, and none of this one."""
-        named = _SETTING.findall(sentence)
-        owners = [kind for kind in SERVERS.values() if any(_has_setting(kind, name) for name in named)]
-        return self.kind_known and bool(owners) and self.command.kind not in owners
-
     def _current(self, name: str) -> str | None:
         return (self.command.flags if name.startswith("-") else self.command.variables).get(name)
 
@@ -123,7 +117,10 @@ class Rule:
 
     def remedy(self, case: Case) -> Remedy:
         sentences = (_filled(sentence, case) for sentence in sentences_of(self.fix))
-        return Remedy(" ".join(filter(None, [self.explain(case), *sentences])), self.edits(case))
+        words, edits = " ".join(filter(None, [self.explain(case), *sentences])), self.edits(case)
+        if words.startswith("Or ") and not edits:  # it was written to follow the edit
+            words = words[3].upper() + words[4:]
+        return Remedy(words, edits)
 
 
 def broad(
@@ -144,12 +141,23 @@ def _has_setting(kind: ServerKind, name: str) -> bool:
     return flag_names(kind.id).knows(name) or bool(kind.program and name.startswith(kind.program.variables))
 
 
+def _servers_meant(sentence: str) -> list[ServerKind]:
+    """Those that have every setting in it, or failing that, any. Servers share the names of a few flags."""
+    named = [name for name in _SETTING.findall(sentence) if any(_has_setting(kind, name) for kind in SERVERS.values())]
+    have_some = [kind for kind in SERVERS.values() if any(_has_setting(kind, name) for name in named)]
+    return [kind for kind in have_some if all(_has_setting(kind, name) for name in named)] or have_some
+
+
 def _filled(sentence: str, case: Case) -> str:
-    if case.is_for_another_server(sentence) and not _PLACEHOLDER.search(sentence):
-        return ""
     if not case.fits_version(sentence):
         return ""
-    values = {name: _value(name, case) for name in _PLACEHOLDER.findall(sentence)}
+    placeholders = _PLACEHOLDER.findall(sentence)
+    meant = [] if placeholders else _servers_meant(sentence)
+    if case.kind_known and meant and case.command.kind not in meant:
+        return ""
+    if not case.kind_known and len(meant) == 1 and meant[0].name not in sentence:
+        return f"{sentence.removesuffix('.')} ({meant[0].name})."
+    values = {name: _value(name, case) for name in placeholders}
     return _PLACEHOLDER.sub(lambda found: values[found[1]], sentence) if all(values.values()) else ""
 
 

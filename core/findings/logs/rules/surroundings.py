@@ -25,7 +25,7 @@ RULES = [
     Rule(
         "program-not-found",
         "The program was not found",
-        r": command not found|executable file not found|^env: .*No such file|Failed to spawn"
+        r": command not found|^(?!.*external llama).*executable file not found|^env: .*No such file|Failed to spawn"
         r"|^\S*sh: \d+: \S+: not found",
         "Install it, activate its environment, or give its whole path.",
     ),
@@ -80,6 +80,14 @@ RULES = [
         r"\$HOME is not defined|Failed to find \$HOME|id_ed25519: no such file|ensure path elements are traversable",
         "Set `HOME` to a folder that the server's user can write, and start it again. That user must also own the "
         "folder in `OLLAMA_MODELS`, and have permission to enter each one above it (`chown`, `chmod`).",
+    ),
+    Rule(
+        "folder-not-usable",
+        "The server cannot make or enter its folder",
+        r"\bmkdir (?P<folder>\S+): (?:file exists|not a directory|permission denied)",
+        "The server's user must be able to write in <folder>, and to enter every folder above it (`chown`, `chmod "
+        "o+x`). If it is a link, the same holds for the place that it points to, which must exist.",
+        blame="machine",
     ),
     Rule(
         "not-utf-8",

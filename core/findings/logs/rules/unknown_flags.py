@@ -69,6 +69,8 @@ def _read(case: Case, flag: str, value: str) -> _Reading:
         edits = [removing(flag.replace("_", "-")), setting(flag, value or None)]
         return _Reading(f"This server takes the flag only with underscores: `{flag}`.", edits)
     if case.command.flag_names.knows(flag):
+        if flag in case.command.names_for("model"):
+            return _Reading(f"`{flag}` is newer than this release: upgrade the server.", [])
         words = f"`{flag}` is newer than this release: upgrade the server, or drop the flag."
         return _Reading(words, [removing(flag, guess=True, gives_up=f"what {flag} does")])
     owners = [kind for kind in SERVERS.values() if flag.startswith("--") and flag_names(kind.id).knows(flag)]
