@@ -33,6 +33,8 @@ for module in (launching, running, traffic, simulator, evidence, profiles, refer
 
 def main() -> None:
     output.prepare_streams()
+    # httpx would load a command line of its own, with rich and pygments: a tenth of our start-up.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     try:
         sys.exit(seatrial(prog_name="seatrial", standalone_mode=False))
     except click.ClickException as error:

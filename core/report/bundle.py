@@ -20,12 +20,12 @@ from seatrial.core.journal.file import JOURNAL, JournalReader
 from seatrial.core.journal.json_limits import ValueCounter
 from seatrial.core.journal.migration import require_known_format
 from seatrial.core.journal.run import Run
-from seatrial.core.report.grading import grade
 from seatrial.core.report.model import Report
 from seatrial.core.wire import lenient
 from seatrial.profiles.errors import InputError, validate
 from seatrial.profiles.files import runs_dir, write_atomically
 from seatrial.profiles.model import Json
+lazy from seatrial.core.report.grading import grade
 
 REPORT = "report.json"
 MANIFEST = "manifest.json"

@@ -4,13 +4,14 @@ from pydantic import Field
 
 from seatrial.core.checks import start
 from seatrial.core.findings.finding import Finding
-from seatrial.core.findings.kind import all_kinds, rank
+from seatrial.core.findings.kind import rank
 from seatrial.core.journal.records import Status
 from seatrial.core.report.drift import Drift, drift
 from seatrial.core.report.model import CheckResult, Report, Verdict
 from seatrial.core.report.setting_changes import SettingChange, setting_changes
 from seatrial.core.report.timing_changes import Timing, timing_changes
 from seatrial.core.stored import Stored
+lazy from seatrial.core.checks.catalogue import FINDING_KINDS
 
 _BADNESS: dict[Status, int] = {"pass": 0, "warn": 1, "unsupported": 1, "fail": 2}
 
@@ -147,7 +148,7 @@ def _got_further(was: start.StartFacts, now: start.StartFacts) -> bool:
 
 def _hides(cause: Finding, symptom: Finding, on_the_same_request: bool) -> bool:
     """Grading names a cause and keeps silent about its symptoms."""
-    kinds = all_kinds()
+    kinds = FINDING_KINDS
     if cause.id not in kinds or symptom.id not in kinds:  # from another release
         return on_the_same_request
     kind = kinds[cause.id]

@@ -15,19 +15,19 @@ from seatrial.core.checks.request.model import OwnRequest
 from seatrial.core.journal.records import Record
 from seatrial.core.journal.redaction import Redactor
 from seatrial.core.report import bundle
-from seatrial.core.runner import trying
 from seatrial.core.runner.job import Command, Job, Notice
-from seatrial.core.runner.launch.log_feed import LogFeed
-from seatrial.core.runner.launch.log_source import require_log
 from seatrial.core.runner.runs import Runs
 from seatrial.core.runner.session import Session, check_inputs
-from seatrial.core.runner.tap.recording import Tap
 from seatrial.core.runner.tasks import Tasks, error_text, under_way
-from seatrial.core.runner.watch import watch
-from seatrial.core.runner.watcher import Watcher
 from seatrial.profiles.errors import InputError
 from seatrial.profiles.model import Acceptance
+lazy from seatrial.core.runner import trying
 lazy from seatrial.core.runner.launch.bring_up import BringUp
+lazy from seatrial.core.runner.launch.log_feed import LogFeed
+lazy from seatrial.core.runner.launch.log_source import require_log
+lazy from seatrial.core.runner.tap.recording import Tap
+lazy from seatrial.core.runner.watch import watch
+lazy from seatrial.core.runner.watcher import Watcher
 
 
 def require_free(out: Path | None) -> None:

@@ -6,7 +6,7 @@ import ssl
 from typing import cast
 from urllib.request import getproxies, proxy_bypass
 
-import httpx
+lazy import httpx
 lazy from python_socks import ProxyError, ProxyType
 lazy from python_socks.async_.asyncio.v2 import Proxy as Tunnels
 

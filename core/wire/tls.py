@@ -4,7 +4,7 @@ import ssl
 from collections.abc import Callable
 from pathlib import Path
 
-import httpx
+lazy import httpx
 
 from seatrial.profiles.errors import InputError
 from seatrial.profiles.model import Profile

@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager, suppress
 from time import perf_counter
 from typing import cast
 
-import httpx
+lazy import httpx
 
 from seatrial.core.wire import open_files, tls
 from seatrial.core.wire.codes import WireError
