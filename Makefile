@@ -3,13 +3,17 @@ BIN := .venv/bin
 # Tests and benchmarks start the command hundreds of times, and an installed one has its bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint test-real bench docs screenshots
+.PHONY: demo test test-sweep lint test-real bench docs screenshots
 
 demo: .venv/installed
 	$(BIN)/seatrial demo
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n 4 --dist worksteal $(ARGS)
+
+# Each fault of the simulator against the whole of `full`.
+test-sweep: .venv/installed-dev
+	$(BIN)/pytest -n 4 -m sweep $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -1,3 +1,7 @@
+import fcntl
+import gc
+import os
+
 import pytest
 from hypothesis import settings
 
@@ -7,6 +11,12 @@ from tests.support import KEY
 
 settings.register_profile("seeded", derandomize=True, max_examples=120, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """Collecting garbage among thousands of imported modules would take a tenth of the time."""
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 20)
 
 
 @pytest.fixture(autouse=True)
@@ -28,6 +38,13 @@ def simulator():
 
 @pytest.fixture(scope="session")
 def full_run(tmp_path_factory):
-    """Shared: a test that changes it must copy it first."""
-    with SimulatorProcess("--slots", "4") as process:
-        return seatrial.run(process.url, suite="full", out=tmp_path_factory.mktemp("full") / "bundle")
+    """Shared, also between pytest's workers: a test that changes it must copy it first."""
+    own = tmp_path_factory.getbasetemp()
+    folder = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "full"
+    folder.mkdir(exist_ok=True)
+    with (folder / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "bundle").exists():
+            with SimulatorProcess("--slots", "4") as process:
+                seatrial.run(process.url, suite="full", out=folder / "bundle")
+    return seatrial.load(folder / "bundle")

@@ -18,6 +18,7 @@ COMMON = [
 ]  # fmt: skip
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("fault", [fault for fault in FAULTS if fault not in NEED_A_BASELINE])
 async def test_fault_is_the_one_finding(fault):
     evidence = await run_on(fault, server={"api_key": KEY}, suite="full", skip=GENERATED, api_key_env="TEST_KEY")
@@ -28,6 +29,7 @@ async def test_fault_is_the_one_finding(fault):
     assert verify(evidence.bundle).problems == []  # so regrading gives the report that the live run gave
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("variation", VARIATIONS)
 async def test_healthy_variation_raises_nothing(variation):
     evidence = await run_on(variation, suite="full", skip=GENERATED)

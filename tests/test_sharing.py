@@ -141,11 +141,17 @@ def test_what_names_nobody_stays(text):
     assert replaced(text, Anonymiser("http://chat:8000", Server(), [text]).find) == text
 
 
-@pytest.mark.parametrize("host", ["chat", "stream", "tool-call", "assistant", "seatrial-sim"])
-def test_a_host_named_like_a_word_of_the_run_changes_no_verdict(full_run, host):
+@pytest.fixture(scope="module")
+def full_journal(full_run):
     with full_run.bundle.reading_journal() as reader:
-        profile = reader.run.profile.model_copy(update={"url": f"http://{host}:8000"})
-        journal = [reader.run.start.model_copy(update={"profile": profile}), *reader.records()]
+        return [reader.run.start, *reader.records()]
+
+
+@pytest.mark.parametrize("host", ["chat", "stream", "tool-call", "assistant", "seatrial-sim"])
+def test_a_host_named_like_a_word_of_the_run_changes_no_verdict(full_journal, host):
+    start, *records = full_journal
+    profile = start.profile.model_copy(update={"url": f"http://{host}:8000"})
+    journal = [start.model_copy(update={"profile": profile}), *records]
     journal = [r for r in journal if getattr(r, "check", "chat") in ("discovery", "chat", "stream", "tool-call")]
     kept = {r.id for r in journal if r.kind == "requested"}
     journal = [r for r in journal if getattr(r, "id", None) in {None, *kept}]
