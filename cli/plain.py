@@ -37,6 +37,14 @@ def conclude(evidence: Evidence, baseline: Report | None, whole: bool = False, a
     return EXIT_STATUS[report.verdict] or int(bool(comparison and comparison.regression))
 
 
+def conclude_one_of_many(evidence: Evidence, as_json: bool) -> None:
+    """As JSON, each report is one line."""
+    if as_json:
+        write_json(evidence.report.model_dump(mode="json"), one_line=True)
+    else:
+        conclude(evidence, None)
+
+
 async def _run(runner: JobRunner) -> None:
     try:
         await runner.run()
@@ -68,10 +76,7 @@ def watch(job: Job, as_json: bool) -> None:
         if notice.kind == "error":
             errors.put_nowait(notice.text)
         if notice.kind == "sealed" and (evidence := _evidence(runner.session)):
-            if as_json:
-                write_json(evidence.report.model_dump(mode="json"), one_line=True)
-            else:
-                conclude(evidence, None)
+            conclude_one_of_many(evidence, as_json)
             if previous:
                 show(
                     [[], [("Since the run before", "bold")], *layout.change_lines(compare(previous, evidence.report))],

@@ -3,7 +3,7 @@
 import shlex
 
 from seatrial.cli import output
-from seatrial.cli.plain import conclude
+from seatrial.cli.plain import conclude_one_of_many
 from seatrial.cli.plain_stages import StageLines
 from seatrial.cli.progress import CheckLines, estimate_only
 from seatrial.core.formats.opening import Evidence
@@ -30,10 +30,7 @@ class _Printer:
         self._previous: Evidence | None = None
 
     def conclude(self, evidence: Evidence) -> None:
-        if self._as_json:
-            output.write_json(evidence.report.model_dump(mode="json"), one_line=True)
-        else:
-            conclude(evidence, None)
+        conclude_one_of_many(evidence, self._as_json)
         previous = self._previous
         self._previous = evidence
         if previous and previous.path == evidence.path:  # the same start, which has now crashed

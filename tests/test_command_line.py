@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seatrial.core.journal.redaction import Redactor
-from seatrial.core.runner.launch import preparing
+from seatrial.core.runner.launch import describing, preparing
 from seatrial.core.runner.launch.start import expected_url
 from seatrial.core.servers.command_line import CommandLine
 from seatrial.core.servers.edit_command import edited
@@ -96,7 +96,7 @@ def test_a_containers_env_file_is_read_and_only_the_servers_variables_are_record
     (tmp_path / "env").write_text("# a=b\r\nVLLM_API_KEY=from-the-file-1\r\nVLLM_A=1\nVLLM_B=1\nOTHER=private\n")
     command = preparing.read_command(shlex.split(f"docker run --env-file {tmp_path}/env -e VLLM_B=2 vllm/x m"))
 
-    launch = preparing.describe_launch(command, None, [], Redactor())
+    launch = describing.describe_launch(command, None, [], Redactor())
 
     assert (preparing.key_of(command), command.flags, launch.config_file) == ("from-the-file-1", {}, {})
     assert launch.variables == {"VLLM_API_KEY": "*" * 15, "VLLM_A": "1", "VLLM_B": "2"}
@@ -117,4 +117,4 @@ def test_a_secret_is_masked_wherever_the_command_gives_it(text, secret):
     command, redactor = read(text.format(secret)), Redactor()
     preparing.learn_secrets(redactor, command)
 
-    assert secret not in preparing.describe_launch(command, None, [], redactor).model_dump_json()
+    assert secret not in describing.describe_launch(command, None, [], redactor).model_dump_json()

@@ -110,5 +110,5 @@ def _harmful(run: Run, bounds: Mapping[str, sampling.Bounds]) -> str:
     phrases = []
     for name, usual in sampling.out_of_bounds(run.server.settings, bounds).items():
         setting = run.server.config[name]
-        phrases.append(f"the default {name} is {setting}, says {setting.source}, where {usual} is usual")
+        phrases.append(f"the default {name} is {setting} (from {setting.source}), where {usual} is usual")
     return "; ".join(phrases)

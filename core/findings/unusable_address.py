@@ -18,7 +18,7 @@ from seatrial.core.findings.observation import Observation
 from seatrial.core.journal.exchange import Exchange
 from seatrial.core.journal.redaction import REDACTED
 from seatrial.core.journal.run import Attempt, Run
-from seatrial.core.servers import identity
+from seatrial.core.servers.settings import listed_models
 
 UNREACHABLE = FindingKind(
     id="unreachable",
@@ -52,7 +52,7 @@ _OBSTACLES = {
 
 
 def models_in(listing: Exchange | None) -> dict[str, dict[str, object]] | None:
-    return identity.listed_models(listing.body) if listing and listing.ok else None
+    return listed_models(listing.body) if listing and listing.ok else None
 
 
 def unusable_address(attempt: Attempt, run: Run) -> Observation | None:

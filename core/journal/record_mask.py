@@ -3,7 +3,7 @@
 from seatrial.core.journal import records
 from seatrial.core.journal.redaction import Redactor
 from seatrial.core.journal.stream_mask import Read, StreamMask, masked
-from seatrial.core.servers.identity import listed_models
+from seatrial.core.servers.settings import listed_models
 
 
 class _ListingMask:

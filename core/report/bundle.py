@@ -64,10 +64,15 @@ def unseal(folder: Path) -> None:
         (folder / name).unlink(missing_ok=True)
 
 
-def read_json(file: IO[bytes], source: object) -> Json:
+def read_limited(file: IO[bytes], source: object) -> bytes:
     data = file.read(MAX_JSON_BYTES + 1)
     if len(data) > MAX_JSON_BYTES:
         raise InputError(f"{source} is larger than the limit of {MAX_JSON_BYTES >> 20} MiB.")
+    return data
+
+
+def read_json(file: IO[bytes], source: object) -> Json:
+    data = read_limited(file, source)
     ValueCounter(source).admit(data)
     try:
         return lenient.table(from_json(data.decode("utf-8-sig"), allow_inf_nan=False))

@@ -100,7 +100,8 @@ class _Evidence:
             name for name in client.features_on(protocol, deep=True) if self._is(protocol, name, State.TOO_LONG)
         ]
         if context and client.prompt_tokens >= context:
-            yield _Trouble(f"its first request has about {client.prompt_tokens:,} tokens, and the context {context:,}")
+            needed = f"its first request has about {client.prompt_tokens:,} tokens"
+            yield _Trouble(f"{needed}, and the context has {context:,}")
         elif context and client.prompt_tokens + limit >= context and not lowers_limits:
             needed = f"its first request and its token limit need about {client.prompt_tokens + limit:,} tokens"
             yield _Trouble(f"{needed}, and the context has {context:,}")

@@ -15,6 +15,7 @@ from seatrial.core.runner.session import Session
 from seatrial.core.servers import identity
 from seatrial.core.servers.model import Server
 from seatrial.core.servers.prompt import Prompt
+from seatrial.core.servers.settings import listed_models
 from seatrial.profiles.errors import InputError
 from seatrial.profiles.model import Profile
 
@@ -30,7 +31,7 @@ async def servers_here() -> dict[str, Server]:
     pages = await asyncio.gather(*(Endpoint(Profile(url=address)).fetch("/v1/models", 1) for address in addresses))
     found = {}
     for address, page in zip(addresses, pages, strict=True):
-        if (models := identity.listed_models(page.text)) is not None or page.status == 401:
+        if (models := listed_models(page.text)) is not None or page.status == 401:
             provider = identity.provider_by_listing(models or {}, page.headers)
             simulated = identity.is_simulated(models or {})
             found[address] = Server(provider=provider, simulated=simulated, models=list(models or ()))

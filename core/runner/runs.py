@@ -9,7 +9,7 @@ from time import time
 from typing import Any
 
 from seatrial.core.findings.expectations import may_be_dead
-from seatrial.core.findings.logs.diagnosis import SERVER_CRASHED
+from seatrial.core.findings.logs.kinds import SERVER_CRASHED
 from seatrial.core.journal.records import Record
 from seatrial.core.report import bundle
 from seatrial.core.runner.job import Job, Notice
@@ -74,7 +74,7 @@ class Runs:
 
     def open_beside(self) -> Session:
         """The run before it stays open."""
-        reason = "the server died during it in an earlier run, so it runs only when asked"
+        reason = "the server died during this check in an earlier run, so it runs only when you ask"
         settings = self.job.settings.model_copy(update={"leave_out": dict.fromkeys(sorted(self.fatal_checks), reason)})
         try:
             folder = self._next_folder()

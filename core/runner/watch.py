@@ -42,7 +42,8 @@ async def watch(runs: Runs, run_first: bool, tested: Server | None = None) -> No
         if run_first and runs.session and died_during(runs.session):
             reason = "it died during the run"
         else:
-            watcher.enter("watching", "metered: it runs again only when asked" if watcher.server.metered else "")
+            billed = "requests may be billed, so the checks run again only when you ask"
+            watcher.enter("watching", billed if watcher.server.metered else "")
             reason = await watcher.until_lost(lambda: runs.work.idle)
         quick_losses = quick_losses + 1 if monotonic() - since < _STEADY_SECONDS else 0
         pause = pause_after(quick_losses)

@@ -16,6 +16,7 @@ from seatrial.core.runner.job import Job, Notice, WatchStage
 from seatrial.core.runner.session import Session
 from seatrial.core.servers import identity, metrics
 from seatrial.core.servers.model import Gauges, Server
+from seatrial.core.servers.settings import listed_models
 
 NO_LONGER_GENERATES = "it no longer generates"
 POLL_SECONDS = 1.0
@@ -95,7 +96,7 @@ class Watcher:
         if page.failure in ("connect", "reset"):
             self.enter("waiting for the port")
             return False
-        if page.failure == "timeout" or (page.status or 0) >= 500 or identity.listed_models(page.text) == {}:
+        if page.failure == "timeout" or (page.status or 0) >= 500 or listed_models(page.text) == {}:
             self.enter("loading")
             return False
         session = Session(self._job.profile, self._job.settings, None)
@@ -154,7 +155,7 @@ class Watcher:
         return True
 
     def _our_entries(self, page: Page) -> list[str] | None:
-        models = identity.listed_models(page.text)
+        models = listed_models(page.text)
         if models is None:
             return None
         # Ollama and gateways list many models, which come and go without a restart.

@@ -5,11 +5,9 @@ from collections.abc import Mapping
 
 from seatrial.core.servers.catalogue import SERVERS
 from seatrial.core.servers.kind import ServerKind
-from seatrial.core.servers.settings import Told, listed_models, read_setting
+from seatrial.core.servers.settings import Told, read_setting
 from seatrial.core.wire.protocols import root_of
 from seatrial.profiles.model import Json, Profile, Provider
-
-__all__ = ["listed_models"]
 
 _SIMULATOR = "seatrial-sim"
 _SIMULATED: Provider = "vllm"

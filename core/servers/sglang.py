@@ -2,10 +2,9 @@
 
 from dataclasses import replace
 
-from seatrial.core.servers import suspects
+from seatrial.core.servers import shared, suspects
 from seatrial.core.servers.edits import removing, setting
 from seatrial.core.servers.kind import (
-    MISPARSED_CALLS,
     Metrics,
     Page,
     Parsers,
@@ -72,10 +71,6 @@ _SETTINGS: Sources = {
 }
 
 
-def _tokenize(model: str, text: str, special: bool = False) -> Post:
-    return Post("/tokenize", {"model": model, "prompt": text, "add_special_tokens": special})
-
-
 def _render(chat: Json) -> Post:
     return Post("/tokenize", {name: value for name, value in chat.items() if not name.startswith("stream")})
 
@@ -103,13 +98,11 @@ _SUSPECTS: Suspects = {
     ),
 }
 
-_TOOL_PARSER = setting("--tool-call-parser", "{tool}")
-_REASONING_PARSER = setting("--reasoning-parser", "{reasoning}")
 _NO_CACHE = setting("--disable-radix-cache", gives_up="the speed of repeated prompts")
 _DEFAULTS = Remedy("Correct the model's generation_config.json, or `--preferred-sampling-params` if that is set.")
 
 _REMEDIES: Remedies = {
-    "chat-template-missing": Remedy("Serve the instruct weights, or restart with `--chat-template FILE`."),
+    **shared.REMEDIES,
     "harmful-penalty": _DEFAULTS,
     "harmful-temperature": _DEFAULTS,
     "health-ok-engine-dead": Remedy("Restart the server, and point the liveness check at `/health_generate`."),
@@ -125,14 +118,10 @@ _REMEDIES: Remedies = {
     ),
     "context-smaller-than-advertised": Remedy("Raise `--context-length`, or correct the listing in the router."),
     "context-silently-truncated": Remedy(edits=[removing("--allow-auto-truncate")]),
-    "tools-not-enabled": Remedy(edits=[_TOOL_PARSER]),
     "image-silently-dropped": Remedy(edits=[setting("--enable-multimodal", guess=True)]),
     "media-limit-too-low": Remedy(edits=[setting("--limit-mm-data-per-request", '{"image":4,"video":1}')]),
-    "think-tags-in-content": Remedy(edits=[_REASONING_PARSER]),
-    "answer-in-reasoning": Remedy("This parser waits for a closing tag that never comes.", [_REASONING_PARSER]),
-    "schema-breaks-with-thinking": Remedy(edits=[_REASONING_PARSER]),
-    "tool-markup-in-content": Remedy(edits=[_TOOL_PARSER]),
-    **dict.fromkeys(MISPARSED_CALLS, Remedy("A proxy can do this too: try without each in turn.", [_TOOL_PARSER])),
+    "think-tags-in-content": Remedy(edits=[shared.REASONING_PARSER]),
+    "schema-breaks-with-thinking": Remedy(edits=[shared.REASONING_PARSER]),
     "schema-ignored": Remedy("Check that no gateway drops the field.", [setting("--grammar-backend", "xgrammar")]),
     "requests-serialised": one_at_a_time(setting("--max-running-requests", 64)),
     "preempted-under-load": Remedy(
@@ -207,7 +196,7 @@ KIND = ServerKind(
             "preempted": ["sglang:num_retracted_requests_total"],
         },
     ),
-    tokenize=_tokenize,
+    tokenize=shared.tokenize,
     renderer=Renderer(_render, _detokenize, _read_prompt),
     raw_output={"skip_special_tokens": False},
     self_hosted=True,
@@ -215,10 +204,7 @@ KIND = ServerKind(
     echoes_model_name=True,
     program=_PROGRAM,
     remedies=_REMEDIES,
-    own_template=Remedy(
-        "If the model's own template is at fault, give a corrected one with `--chat-template FILE`.",
-        [removing("--chat-template")],
-    ),
+    own_template=shared.OWN_TEMPLATE,
     parsers={
         "tool": Parsers("--tool-call-parser", _TOOL_PARSERS, same={"qwen25": "qwen", "glm45": "glm"}, automatic="auto"),
         "reasoning": Parsers("--reasoning-parser", _REASONING_PARSERS, automatic="auto"),

@@ -53,7 +53,7 @@ def _of_setting(rule: Suspect, name: str, server: Server) -> Suspicion:
     # A variable is only one of several places where a setting can come from.
     likely = [flag for flag in own[:1] if flag.startswith("-") and server.flags is None]
     known = server.config[name]
-    seen = f"`{name}` is {known}, says {known.source}, which {rule.does}."
+    seen = f"`{name}` is {known} (from {known.source}), which {rule.does}."
     return Suspicion(seen, [_without(flag, rule) for flag in likely], rule)
 
 

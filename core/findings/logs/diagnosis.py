@@ -6,77 +6,30 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
-from seatrial.core.findings.kind import FindingKind, Origin
+from seatrial.core.findings.kind import FindingKind
 from seatrial.core.findings.logs.cause import Cause, Weight
 from seatrial.core.findings.logs.course import Course, course_of, starts_in
 from seatrial.core.findings.logs.entries import Entry
+from seatrial.core.findings.logs.kinds import (
+    EARLIER_FAILURE,
+    ERRORS_LOGGED,
+    SERVER_CRASHED,
+    SERVER_STUCK,
+    START_FAILED,
+    START_UNFINISHED,
+)
 from seatrial.core.findings.logs.loading import Loading, read_loading
 from seatrial.core.findings.logs.problems import Problem
 from seatrial.core.findings.logs.remedies import remedy_by_rule, remedy_without_rule
 from seatrial.core.findings.logs.rules import ABOUT_THE_MODEL, last_words, recognise
-from seatrial.core.findings.logs.rules.rule import Case, Rule
+from seatrial.core.findings.logs.rules.rule import Case, Rule, first_match
 from seatrial.core.findings.logs.settings import command_of
 from seatrial.core.findings.observation import Observation
 from seatrial.core.journal.server_log import ServerLog, ServerState
-from seatrial.core.servers.catalogue import SERVERS
+from seatrial.core.servers.catalogue import LIKELIEST, SERVERS
 from seatrial.core.servers.command_line import CommandLine
 from seatrial.core.servers.kind import ServerKind
 from seatrial.core.text import counted, one_line
-
-START_FAILED = FindingKind(
-    id="start-failed",
-    title="The server failed to start",
-    breaks="Nothing is served.",
-    fix="Mend what the quoted line of the log names. The errors after it only follow from it.",
-    origin=Origin.START,
-    explains_everywhere=(Origin.CONNECTION, Origin.ENGINE),
-    blocks="all",
-)
-SERVER_STUCK = FindingKind(
-    id="server-stuck",
-    title="The server's process runs, but does nothing",
-    breaks="Nothing is served, and nothing says so.",
-    fix="`py-spy dump` or `gdb` shows what it waits for. If it is only slow, allow it more silence with `--timeout`.",
-    origin=Origin.START,
-    blocks="all",
-)
-SERVER_CRASHED = FindingKind(
-    id="server-crashed",
-    title="The server crashed after it had started",
-    breaks="Every request under way fails, and so does each one until it is restarted.",
-    fix="Mend what the quoted line of the log names. The errors after it only follow from it.",
-    origin=Origin.START,
-    explains_everywhere=(Origin.CONNECTION, "server-died"),
-    blocks="all",
-)
-EARLIER_FAILURE = FindingKind(
-    id="earlier-start-failed",
-    title="The log holds an earlier start that failed",
-    breaks="It runs now, and may fail in the same way again.",
-    fix="If nothing was changed between the two starts, mend what the quoted line names.",
-    origin=Origin.START,
-    severity="warn",
-    spoils=False,
-)
-START_UNFINISHED = FindingKind(
-    id="start-unfinished",
-    title="The log ends before the server is ready",
-    breaks="It may still be loading. It may also hang, or have been killed without a word.",
-    fix="If the process is gone, `dmesg` shows whether it was killed for lack of RAM. If it hangs, `py-spy dump` "
-    "shows where.",
-    origin=Origin.START,
-    severity="warn",
-    spoils=False,
-)
-ERRORS_LOGGED = FindingKind(
-    id="errors-logged",
-    title="The server logged errors while it served",
-    breaks="Those requests failed. The server went on.",
-    fix="Find the requests that bring this on: `seatrial try` shrinks one to its cause.",
-    origin=Origin.START,
-    severity="warn",
-    spoils=False,
-)
 
 _MOST_KINDS_OF_ERROR = 3
 _LAST_LINES = 5
@@ -170,7 +123,7 @@ class _Diagnostician:
             return Observation(kind, f"{what}, and it logged nothing")
         words = one_line(last[-1].message, _QUOTE_WIDTH)
         observation = Observation(kind, f"{what}, and the log's last line is: “{words}”", lines=self._cite(last))
-        known = recognise(what) or recognise(last[-1].message) or _last_words(last)
+        known = recognise(what) or recognise(last[-1].message) or first_match(last_words.RULES, _text_of(last))
         if not known:
             return observation
         rule, match = known
@@ -199,7 +152,7 @@ class _Diagnostician:
     def _case(self, match: re.Match[str], course: Course, trace: list[Entry]) -> Case:
         command = self._command
         if not command.kind:  # an excerpt with no name in it is most often vLLM's
-            command = CommandLine(command.words, command.inherited, command.config_file, next(iter(SERVERS.values())))
+            command = CommandLine(command.words, command.inherited, command.config_file, SERVERS[LIKELIEST])
         return Case(
             match,
             _text_of(course.entries),
@@ -229,14 +182,6 @@ def _trace_of(cause: Cause, course: Course) -> list[Entry]:
 
 def _text_of(entries: list[Entry]) -> str:
     return "\n".join(entry.message for entry in entries)
-
-
-def _last_words(last: list[Entry]) -> tuple[Rule, re.Match[str]] | None:
-    text = _text_of(last)
-    for rule in last_words.RULES:
-        if match := rule.search(text):
-            return rule, match
-    return None
 
 
 def _signal_of(end: ServerState) -> int | None:

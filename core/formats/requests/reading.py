@@ -13,7 +13,7 @@ from pydantic_core import from_json
 from seatrial.core.formats.opening import find_bundle
 from seatrial.core.formats.requests.curl import CurlCommand, curl_commands, holds_curl
 from seatrial.core.formats.requests.shell import UNKNOWN
-from seatrial.core.report.bundle import MAX_JSON_BYTES, Bundle
+from seatrial.core.report.bundle import Bundle, read_limited
 from seatrial.core.text import one_line
 from seatrial.core.wire import lenient
 from seatrial.core.wire.protocols import protocol_of_body, protocol_of_path
@@ -75,11 +75,8 @@ def request_in_text(
 
 
 def _read_text(file: IO[bytes], source: str) -> str:
-    data = file.read(MAX_JSON_BYTES + 1)
-    if len(data) > MAX_JSON_BYTES:
-        raise InputError(f"{source} is larger than the limit of {MAX_JSON_BYTES >> 20} MiB.")
     try:
-        return data.decode("utf-8-sig")
+        return read_limited(file, source).decode("utf-8-sig")
     except UnicodeDecodeError:
         raise InputError(f"{source} is not UTF-8 text: save it as UTF-8.") from None
 

@@ -8,7 +8,7 @@ from seatrial.core.findings.logs.diagnosis import diagnose
 from seatrial.core.journal.redaction import Redactor
 from seatrial.core.report.model import Report
 from seatrial.core.runner.job import Notice, NoticeKind, WatchStage
-from seatrial.core.runner.launch import preparing
+from seatrial.core.runner.launch import describing, preparing
 from seatrial.core.runner.launch.log_feed import LogFeed
 from seatrial.core.runner.launch.mending import Mender, Plan, given_up
 from seatrial.core.runner.launch.model import Change, LaunchOptions
@@ -47,7 +47,7 @@ class BringUp:
         return self._start is not None and self._start.exited
 
     async def run(self) -> None:
-        gpus = await preparing.list_gpus()
+        gpus = await describing.list_gpus()
         self._offer = self._mender.before_start(preparing.edits_for_model(self._mender.command), self._options.fix)
         if self._offer and self._options.fix:
             self._announce(self._offer, unasked=True)
@@ -209,7 +209,7 @@ class BringUp:
         self._runs.notify(Notice(kind="mend", at=time(), change=change))
 
     def _masked(self, command: CommandLine) -> list[str]:
-        return preparing.masked_words(command, self._redactor)
+        return describing.masked_words(command, self._redactor)
 
     def _enter(self, stage: WatchStage, text: str = "") -> None:
         self._runs.notify(Notice(kind="stage", at=time(), stage=stage, text=text))

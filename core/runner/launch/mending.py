@@ -70,7 +70,7 @@ class Mender:
         self.command = plan.command
 
     def before_start(self, edits: Sequence[Edit], unasked: bool) -> Plan | None:
-        step = Step("", "The model's files call for it", edits)
+        step = Step("", "The model's files show that it needs a parser", edits)
         return self._plan([step], []) if edits and self._may_take(step, unasked) else None
 
     def after(self, report: Report, unasked: bool) -> Plan | None:

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from seatrial.core.journal.server_log import Launched
 from seatrial.core.runner.job import Job, Notice
-from seatrial.core.runner.launch import preparing
+from seatrial.core.runner.launch import describing, named_files, preparing
 from seatrial.core.runner.launch.hangs import LOOK_SECONDS, HangDetector
 from seatrial.core.runner.launch.log_feed import LogFeed
 from seatrial.core.runner.launch.process import ServerProcess
@@ -125,12 +125,12 @@ class Start:
             return
         found = self.process.server_command()
         if found:
-            self._server = preparing.with_config_file(found)
+            self._server = named_files.with_config_file(found)
             preparing.learn_secrets(self.log.redactor, self._server)
             self._describe()
 
     def _describe(self) -> None:
-        launch = preparing.describe_launch(self.process.command, self._server, self._gpus, self.log.redactor)
+        launch = describing.describe_launch(self.process.command, self._server, self._gpus, self.log.redactor)
         self.log.launched = Launched(t=0, launch=launch, at=self.log.launched.at if self.log.launched else time())
 
 

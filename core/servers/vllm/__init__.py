@@ -1,18 +1,15 @@
 """vLLM."""
 
+from seatrial.core.servers import shared
 from seatrial.core.servers.kind import UNKNOWN, Metrics, Page, ServerKind
 from seatrial.core.servers.programs import Program
 from seatrial.core.servers.prompt import Post, Prompt, Renderer, ids_in, strings_in
 from seatrial.core.servers.settings import LOG, Key, Pattern
 from seatrial.core.servers.vllm.releases import GONE_SINCE, PARSERS, SINCE
-from seatrial.core.servers.vllm.remedies import OWN_TEMPLATE, REMEDIES
+from seatrial.core.servers.vllm.remedies import REMEDIES
 from seatrial.core.servers.vllm.settings import SETTINGS, SUSPECTS
 from seatrial.core.wire.lenient import string
 from seatrial.profiles.model import Json
-
-
-def _tokenize(model: str, text: str, special: bool = False) -> Post:
-    return Post("/tokenize", {"model": model, "prompt": text, "add_special_tokens": special})
 
 
 def _render(chat: Json) -> Post:
@@ -104,7 +101,7 @@ KIND = ServerKind(
             "preempted": ["vllm:num_preemptions_total"],
         },
     ),
-    tokenize=_tokenize,
+    tokenize=shared.tokenize,
     renderer=Renderer(_render, _detokenize, _read_prompt),
     raw_output={"skip_special_tokens": False},
     self_hosted=True,
@@ -113,7 +110,7 @@ KIND = ServerKind(
     no_media=r"At most 0 \w+\(s\) may be provided in one prompt\. \(parameter=",
     program=_PROGRAM,
     remedies=REMEDIES,
-    own_template=OWN_TEMPLATE,
+    own_template=shared.OWN_TEMPLATE,
     parsers=PARSERS,
     since=SINCE,
     gone_since=GONE_SINCE,

@@ -4,9 +4,9 @@ import json
 from collections.abc import Mapping
 from functools import partial
 
-from seatrial.core.servers import sampling
+from seatrial.core.servers import sampling, shared
 from seatrial.core.servers.edits import removing, setting
-from seatrial.core.servers.kind import MISPARSED_CALLS, Remedies, Remedy, Running, one_at_a_time
+from seatrial.core.servers.kind import Remedies, Remedy, Running, one_at_a_time
 from seatrial.core.servers.vllm.settings import OVERRIDE
 from seatrial.core.wire.lenient import parse, table
 
@@ -26,22 +26,16 @@ def _usual_defaults(bounds: Mapping[str, sampling.Bounds], server: Running) -> R
     return Remedy(edits=[setting(OVERRIDE, json.dumps(kept | usual))])
 
 
-_TOOL_PARSER = setting("--tool-call-parser", "{tool}")
-_REASONING_PARSER = setting("--reasoning-parser", "{reasoning}")
 _NO_CACHE = setting("--no-enable-prefix-caching", gives_up="the speed of repeated prompts")
 _NO_SPECULATION = removing("--speculative-config", guess=True, gives_up="speculative decoding")
 _NO_TRANSFER = removing("--kv-transfer-config", guess=True, gives_up="the shared KV cache")
 _AS_STRINGS = setting("--chat-template-content-format", "string", guess=True)
-OWN_TEMPLATE = Remedy(
-    "If the model's own template is at fault, give a corrected one with `--chat-template FILE`.",
-    [removing("--chat-template")],
-)
 
 REMEDIES: Remedies = {
+    **shared.REMEDIES,
     "model-not-found": Remedy(
         "Give seatrial a listed name with `--model`, or restart the server with `--served-model-name NAME`."
     ),
-    "chat-template-missing": Remedy("Serve the instruct weights, or restart with `--chat-template FILE`."),
     "harmful-penalty": partial(_usual_defaults, sampling.PENALTIES),
     "harmful-temperature": partial(_usual_defaults, sampling.RANDOMNESS),
     "cancel-kills-server": Remedy("Upgrade the server.", [_NO_TRANSFER]),
@@ -54,7 +48,6 @@ REMEDIES: Remedies = {
     ),
     "garbage-under-load": Remedy(edits=[setting("--enforce-eager", gives_up="speed"), _NO_SPECULATION]),
     "context-smaller-than-advertised": Remedy("Raise `--max-model-len`, or correct the listing in the router."),
-    "tools-not-enabled": Remedy(edits=[_TOOL_PARSER]),
     "tools-silently-dropped": Remedy(
         "Restart with a `--chat-template` that renders tools, and check that no gateway strips them."
     ),
@@ -69,16 +62,13 @@ REMEDIES: Remedies = {
     "think-tags-in-content": Remedy(
         "If the tags stay, look for a closing tag in the chat template's own text: some parsers take it for the end"
         " of the reasoning.",
-        [_REASONING_PARSER],
+        [shared.REASONING_PARSER],
     ),
     "schema-breaks-with-thinking": Remedy(
         "If the JSON comes in the reasoning, set `--structured-outputs-config.enable_in_reasoning` to false; if no part"
         " of the reply follows the schema, set it to true.",
-        [_REASONING_PARSER],
+        [shared.REASONING_PARSER],
     ),
-    "answer-in-reasoning": Remedy("This parser waits for a closing tag that never comes.", [_REASONING_PARSER]),
-    "tool-markup-in-content": Remedy(edits=[_TOOL_PARSER]),
-    **dict.fromkeys(MISPARSED_CALLS, Remedy("A proxy can do this too: try without each in turn.", [_TOOL_PARSER])),
     "max-tokens-lowered": Remedy(
         "Check `max_new_tokens` in the model's generation_config.json, and any gateway's own limit."
     ),

@@ -9,13 +9,14 @@ from seatrial.core.findings.logs.rules import (
     flags,
     hardware,
     kernels,
+    limits,
     memory,
     packages,
     parallel,
     surroundings,
     weights,
 )
-from seatrial.core.findings.logs.rules.rule import Rule
+from seatrial.core.findings.logs.rules.rule import Rule, first_match
 
 ABOUT_THE_MODEL = [*weights.ACCESS, *weights.FILES]
 """A request can fail in the same words, over a file or an address of its own."""
@@ -23,6 +24,7 @@ _BY_SUBJECT = [
     *features.RULES,
     *flags.RULES,
     *memory.RULES,
+    *limits.RULES,
     *parallel.RULES,
     *hardware.RULES,
     *kernels.RULES,
@@ -37,7 +39,4 @@ RULES = sorted(_BY_SUBJECT, key=lambda rule: rule.vague)
 @lru_cache(maxsize=4096)
 def recognise(text: str) -> tuple[Rule, re.Match[str]] | None:
     """The first rule that knows these words. Vague ones come last."""
-    for rule in RULES:
-        if match := rule.search(text):
-            return rule, match
-    return None
+    return first_match(RULES, text)

@@ -1,7 +1,7 @@
 """A rule knows one failure by its wording, and what to change. It works from a case: one sighting of that failure."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import cast
@@ -131,6 +131,13 @@ def broad(
 ) -> Rule:
     """Advice for a whole subject, which names no failure."""
     return Rule("", "", f"(?i){pattern}", fix, edits, explain)
+
+
+def first_match(rules: Iterable[Rule], text: str) -> tuple[Rule, re.Match[str]] | None:
+    for rule in rules:
+        if match := rule.search(text):
+            return rule, match
+    return None
 
 
 def sentences_of(advice: str) -> list[str]:
