@@ -1,5 +1,6 @@
 """The dashboard: its views, the clock that redraws them, and the keys that work everywhere."""
 
+import asyncio
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
@@ -32,6 +33,9 @@ lazy from seatrial.tui.screens.export import offer_export, save_as_zip
 _FRAMES_PER_SECOND = 15
 _CLOCK_SECONDS = 0.25
 """How often spinners and waiting lanes move when no record arrives."""
+_LONGEST_FRAME_SECONDS = 0.2
+"""While a journal has more to read, frames are this far apart: reading matters more than drawing."""
+_PAUSE_FOR_KEYS_SECONDS = 0.001
 
 
 def _make_view(name: str, runs: OpenRuns) -> Screen[Any]:
@@ -76,7 +80,9 @@ class Dashboard(BaseApp):
             self.add_mode(name, partial(_make_view, name, self.runs))
         self.register_theme(DARK)
         self.register_theme(LIGHT)
-        self.theme = DARK.name
+        # Assigning to `theme` would parse and apply every style a second time, before the first frame.
+        self.set_reactive(Dashboard.theme, DARK.name)
+        self.stylesheet.set_variables(self.get_css_variables())
 
     def on_mount(self) -> None:
         self.set_interval(1 / _FRAMES_PER_SECOND, self._tick)
@@ -85,11 +91,11 @@ class Dashboard(BaseApp):
         elif self._opening and self._opening.kind == "matrix":
             self._run_matrix(self._opening.jobs, self.leaving.matrix)
 
-    def _tick(self) -> None:
+    async def _tick(self) -> None:
         if self._must_leave:
             self.action_leave(interrupted=True)
             return
-        changed = self.runs.tick()
+        changed = await self._catch_up()
         shown = self.runs.shown
         if shown is self.commanded and shown.error and not (self.commanded.folder or shown.stages):
             self.refusal = shown.error
@@ -102,6 +108,15 @@ class Dashboard(BaseApp):
         animated = any(state.animated for state in self.runs.all)
         if changed or (animated and monotonic() - self._drawn_at > _CLOCK_SECONDS):
             self._redraw()
+
+    async def _catch_up(self) -> bool:
+        """Reads in slices, and lets keys through between them. True if there is something new to draw."""
+        deadline = monotonic() + _LONGEST_FRAME_SECONDS
+        changed = self.runs.tick()
+        while self.runs.unread and monotonic() < deadline:
+            await asyncio.sleep(_PAUSE_FOR_KEYS_SECONDS)
+            changed |= self.runs.tick()
+        return changed
 
     def _redraw(self) -> None:
         self._drawn_at = monotonic()

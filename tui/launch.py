@@ -1,7 +1,9 @@
 """Opens the dashboard, and cleans up after it however it ends."""
 
+import gc
 import os
 import signal
+import sys
 import threading
 import time
 
@@ -34,10 +36,17 @@ def _end_with_the_terminal() -> None:
     os._exit(130)
 
 
+def _tune_the_interpreter() -> None:
+    gc.set_threshold(50_000, 5)  # a frame makes thousands of objects, which die without the collector's help
+    sys.setswitchinterval(0.001)  # the thread that reads keys waits this long for its turn, several times a key
+
+
 def launch(opening: Opening | None) -> Leaving:
+    _tune_the_interpreter()
     first = first_state(opening)  # the engine starts while Textual is still being imported
 
     app = Dashboard(first, opening)
+    gc.freeze()  # a full collection over the imported modules would hold up a key, and the exit
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda number, frame: app.leave_soon())
     threading.Thread(target=_end_with_the_terminal, daemon=True).start()

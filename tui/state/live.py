@@ -79,7 +79,7 @@ class LiveState(RunState):
     @property
     def _behind(self) -> bool:
         """The report on show does not yet tell all that the journal holds."""
-        return bool((self._grader and self._grader.behind) or (self.playback and self.playback.behind))
+        return self.unread or bool(self._grader and self._grader.behind)
 
     @property
     def _under_way(self) -> bool:

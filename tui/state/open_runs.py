@@ -57,5 +57,9 @@ class OpenRuns:
         changes = [state.tick() for state in self.all]
         return any(changes)
 
+    @property
+    def unread(self) -> bool:
+        return any(state.unread for state in self.all)
+
     def reading(self, folder: Path) -> list[RunState]:
         return [state for state in self.all if state.playback and state.playback.bundle.path == folder]

@@ -12,6 +12,8 @@ from seatrial.profiles.errors import InputError
 from seatrial.tui.state.run_state import RunState
 from seatrial.tui.state.server_start import ServerStart
 
+_MOST_LAG_MS = 100
+
 
 class ReplayState(RunState):
     """The stored report is there at once; the journal plays beneath it."""
@@ -32,8 +34,8 @@ class ReplayState(RunState):
 
     @property
     def loading(self) -> bool:
-        """The journal has not yet been read as far as the position."""
-        return self.playback is not None and self.playback.behind
+        """The journal has been read to well short of the position, so the clock waits for it."""
+        return self.unread and self.position_ms - super().now_ms > _MOST_LAG_MS * self.speed
 
     @property
     def now_ms(self) -> float:

@@ -16,9 +16,8 @@ from seatrial.core.servers.model import Gauges
 from seatrial.profiles.errors import InputError
 from seatrial.tui.state.server_start import ServerStart
 
-# How long one tick may read the journal, so that a key press never waits behind a large one.
-_READ_SECONDS = 0.012
-_CATCH_UP_SECONDS = 0.05
+_READ_SECONDS = 0.004
+"""How long one tick may read the journal, since a key press waits behind it."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +66,11 @@ class RunState:
         """A spinner or a clock is on show, which moves even when nothing happens."""
         return False
 
+    @property
+    def unread(self) -> bool:
+        """More of the journal was due than the last tick had time for."""
+        return self.playback is not None and self.playback is not self._unreadable and self.playback.behind
+
     def attempt(self, check: str) -> Attempt | None:
         return self.run.attempts.get(check) if self.run else None
 
@@ -94,9 +98,8 @@ class RunState:
         """Whether anything happened, and whether any of it can change the report."""
         if not self.playback or self.playback is self._unreadable:
             return False, False
-        seconds = _CATCH_UP_SECONDS if self.playback.behind else _READ_SECONDS
         try:
-            changes = self.playback.step(until_ms, seconds)
+            changes = self.playback.step(until_ms, _READ_SECONDS)
         except (InputError, OSError) as error:
             self.error = str(error)
             self._unreadable = self.playback
