@@ -1,14 +1,17 @@
 """Drives the dashboard by keys, in this process."""
 
 import asyncio
+import gc
 import time
 from collections import deque
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, contextmanager
 from contextvars import Context
 
 import pytest
 from textual import events
 from textual._compositor import Compositor
+from textual.css.stylesheet import Stylesheet
+from textual.keys import key_to_character
 
 from seatrial.core.runner.job import make_job
 from seatrial.core.runner.job_runner import JobRunner
@@ -17,6 +20,9 @@ from seatrial.tui.launch import first_state
 from seatrial.tui.opening import Opening
 from seatrial.tui.state import live
 from tests.support import eventually
+
+_parse_rules = Stylesheet._parse_rules
+_parsed = {}
 
 
 class LocalEngine:
@@ -52,7 +58,8 @@ class Driver:
         self.pilot = pilot
 
     async def press(self, *keys):
-        await self.pilot.press(*keys)
+        """The app itself holds each key back until the one before it has taken effect."""
+        self.burst(*keys)
         await self.settled()
 
     async def settled(self):
@@ -62,7 +69,7 @@ class Driver:
     def burst(self, *keys):
         """As when a terminal delivers several keys in one write: none waits for the screen."""
         for key in keys:
-            self.app.post_message(events.Key(key, key if len(key) == 1 else None))
+            self.app.post_message(events.Key(key, key_to_character(key)))
 
     @property
     def screen(self):
@@ -86,10 +93,29 @@ class Driver:
         return self.app.runs.shown.report
 
 
+def _parse_once(stylesheet, *source, **options):
+    """Textual keeps parsed styles for one app only, and every test starts its own."""
+    key = (*source, *options.items(), *stylesheet._variables.values())
+    if key not in _parsed:
+        _parsed[key] = _parse_rules(stylesheet, *source, **options)
+    return _parsed[key]
+
+
+@contextmanager
+def _collecting_once():
+    """A screen makes so many objects that the collector would walk the whole test session's heap again and again."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
 @asynccontextmanager
 async def dashboard(opening=None, size=(120, 34), whole=False):
     """Unless `whole`, engines run in this process, and the screen is painted only when a test looks at it."""
-    with pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patch, _collecting_once():
+        patch.setattr(Stylesheet, "_parse_rules", _parse_once)
         if not whole:
             patch.setattr(live, "RemoteEngine", LocalEngine)
             patch.setattr(Compositor, "render_update", lambda *arguments, **options: None)

@@ -14,19 +14,24 @@ import pytest
 import seatrial
 from seatrial.sim.process import SimulatorProcess
 from seatrial.sim.start_up import write_program
+from tests.forked_command import ForkedCommand
 from tests.support import COMMAND, FIXTURES, free_port
 
 LEAVES_FULL_SCREEN = b"\x1b[?1049l"
 
 
 class Terminal:
-    def __init__(self, *arguments, command=COMMAND, **environment):
+    def __init__(self, *arguments, afresh=False, prepare="", **environment):
+        """`afresh` starts a new interpreter, as a shell does."""
         # The slave stays open, as a shell would keep it: with no holder, reading the master fails.
         self.master, slave = pty.openpty()
         environment = os.environ | {"TERM": "xterm-256color", "COLUMNS": "120", "LINES": "40"} | environment
-        self.process = subprocess.Popen(
-            [*command, *arguments], stdin=slave, stdout=slave, stderr=slave, env=environment
-        )
+        if afresh:
+            self.process = subprocess.Popen(
+                [*COMMAND, *arguments], stdin=slave, stdout=slave, stderr=slave, env=environment
+            )
+        else:
+            self.process = ForkedCommand(arguments, slave, environment, prepare)
         self.output = b""
 
     def read_until(self, text):
@@ -45,8 +50,8 @@ def close_window(terminal):
 ENDINGS = {
     "q": (lambda terminal: os.write(terminal.master, b"q"), 3),
     "ctrl+c": (lambda terminal: os.write(terminal.master, b"\x03"), 130),
-    "SIGTERM": (lambda terminal: terminal.process.terminate(), 130),
-    "kill -9": (lambda terminal: terminal.process.kill(), None),
+    "SIGTERM": (lambda terminal: terminal.process.send_signal(signal.SIGTERM), 130),
+    "kill -9": (lambda terminal: terminal.process.send_signal(signal.SIGKILL), None),
     "a closed window": (close_window, None),
     "a lost terminal, with no signal": (lambda terminal: os.close(terminal.master), None),
 }
@@ -67,7 +72,8 @@ def broken():
 @pytest.mark.parametrize("ending", ENDINGS)
 def test_however_it_ends_no_process_is_left_and_the_run_opens(slow, ending):
     end, status = ENDINGS[ending]
-    terminal = Terminal("run", slow.url, "--checks", "burst", "--concurrency", "4", "--out", "bundle")
+    options = ("--checks", "burst", "--concurrency", "4", "--out", "bundle")
+    terminal = Terminal("run", slow.url, *options, afresh=ending == "q")
     terminal.read_until("4 at once")
     family = [psutil.Process(terminal.process.pid), *psutil.Process(terminal.process.pid).children()]
     end(terminal)
@@ -137,11 +143,11 @@ def test_a_job_that_cannot_start_is_one_sentence(simulator):
 
 def test_a_crash_of_the_dashboard_shows_no_secret(simulator):
     crash = (
-        "import sys, seatrial.tui.widgets.checks as checks, seatrial.cli.main as cli\n"
+        "import seatrial.tui.widgets.checks as checks\n"
         "def items(pane, *size): url = pane.state.job.profile.url; raise ValueError(url)\n"
-        "checks.ChecksPane.items = items; cli.main()"
+        "checks.ChecksPane.items = items"
     )
-    terminal = Terminal("run", simulator.replace("//", "//me:hunter2-pass@"), command=[COMMAND[0], "-c", crash])
+    terminal = Terminal("run", simulator.replace("//", "//me:hunter2-pass@"), prepare=crash)
     terminal.read_until("The dashboard failed with ValueError")
 
     assert terminal.process.wait(30) == 3
