@@ -1,6 +1,7 @@
 """The dashboard, driven by keys against a real engine process and the simulator."""
 
 import json
+import re
 import tomllib
 
 import psutil
@@ -38,7 +39,7 @@ async def test_a_long_stream_is_cancelled_by_hand_and_that_is_no_failure():
     async with simulated(itl_ms=10) as url, dashboard(running(url, checks="chat")) as ui:
         await ui.finished()
         await ui.press("l")
-        await ui.sees("left the harbour at first light")
+        await ui.sees("asked      Write", "left the harbour at first light")
         await ui.press("c")
         await ui.sees("closed in", "server stopped within")
         report = await ui.finished()
@@ -67,8 +68,10 @@ async def test_a_finding_leads_to_its_request_frames_and_curl_command():
         await ui.press("y")
         assert ui.app.clipboard == "--enable-auto-tool-choice --tool-call-parser hermes"
         await ui.press("tab", "enter")
-        await ui.sees("─ tools-not-enabled ─")
-        await ui.press("enter", "right")
+        await ui.sees("─ tools-not-enabled ─", "enter opens one")
+        await ui.press("end")
+        assert re.search(r"[✓–] x\d+ +for x\d+: no tools", ui.screen)
+        await ui.press("home", "enter", "right")
         await ui.sees("POST /v1/chat/completions", "Bearer [redacted]")
         await ui.press("right", "right")
         await ui.sees("[frames]", " ms ", "BadRequestError")
@@ -250,8 +253,15 @@ async def test_past_runs_are_filtered_compared_exported_opened_and_deleted(tmp_p
         assert "marked" not in ui.screen
         await ui.press("d")
         await ui.sees("fixed", "The JSON schema is ignored")
-        await ui.press("escape", "slash", *"fail", "enter", "e")
-        await ui.pilot.click("Button")
+        await ui.press("escape")
+        await ui.sees("Nothing is wrong in what was tested")
+        await ui.press("slash", *"fail", "enter")
+        await ui.sees("What it found", "✗ The JSON schema is ignored")
+        await ui.press("e")
+        await ui.sees("[ ] Include text")
+        await ui.press("tab", "space")
+        await ui.sees("[✓] Include text")
+        await ui.press("enter")
         await ui.sees("Wrote")
         await ui.press("enter")
         await ui.sees("FAIL", "paused")
@@ -293,7 +303,7 @@ async def test_a_matrix_runs_each_target_and_shows_them_together():
 async def test_help_the_palette_the_clients_the_agents_steps_and_zoom(full_run):
     async with dashboard(Opening("replay", evidence=full_run)) as ui:
         await ui.press("space", "question_mark")
-        await ui.sees("as a zip")
+        await ui.sees("In this view", "  ←  Seek back", "Everywhere", "as a zip")
         await ui.press("escape", "ctrl+p", *"light", "enter")
         await eventually(lambda: not ui.app.current_theme.dark)
         await ui.sees("Clients · ", "✓ opencode")
@@ -303,6 +313,9 @@ async def test_help_the_palette_the_clients_the_agents_steps_and_zoom(full_run):
         await ui.sees("read-and-answer", "12 of 12 cases")
         await ui.press("z")
         assert "Findings" not in ui.screen
+        await ui.press("z", "escape", "tab", "z")
+        await eventually(lambda: ui.app.screen.panes.findings.outer_size == (120, 31))
+        assert "▸" not in ui.screen
 
 
 async def test_a_narrow_key_bar_keeps_help_and_quit_and_takes_a_click():

@@ -45,10 +45,13 @@ async def test_a_failed_start_shows_its_cause_and_one_key_mends_it(tmp_path):
 
 async def test_a_followed_log_folds_its_tracebacks_and_is_searched(tmp_path):
     log = tmp_path / "server.log"
-    log.write_text(f"INFO 01-04 10:00:00 [a.py:1] Loading [bold]things\n{TRACEBACK}")
+    routine = "".join(f"slot {slot}: {8**slot:>4} tokens\n" for slot in range(4))
+    errors = "".join(f"ERROR 01-04 10:00:01 [a.py:2] rank {rank} died\n" for rank in range(2))
+    log.write_text(f"INFO 01-04 10:00:00 [a.py:1] Loading [bold]things\n{TRACEBACK}{routine}{errors}")
     job = make_job(f"127.0.0.1:{free_port()}").model_copy(update={"log": log})
     async with dashboard(Opening("watch", [job])) as ui:
         await ui.sees("1 Loading [bold]things", "2 lines folded", "5 ValueError: no room")
+        await ui.sees("6 slot 0", "3 lines folded", "rank 0 died", "rank 1 died")
         await ui.press("enter")
         await ui.sees("1 INFO 01-04", 'File "a.py"')
         await ui.press("slash", *"g()", "enter")

@@ -51,7 +51,9 @@ async def test_a_tried_request_is_shrunk_and_kept_as_a_check():
         edit.create("mine", {"url": url})
         job, own, _ = prepare("mine", WITH_TOOLS)
         async with dashboard(Opening("try", [job], command=Command(do="try", request=own))) as ui:
-            await ui.sees("FAIL", "It fails only with tools", "K Keep as check")
+            await ui.sees("FAIL", "It fails only with tools", "K Keep as check", "tab selects")
+            await ui.press("tab")
+            await ui.sees("a Accept")
             await ui.press("K")
             (kept,) = await eventually(lambda: store.resolve("mine").custom)
 

@@ -82,6 +82,16 @@ async def test_a_watch_does_not_take_it_for_a_stranger():
     assert (reading[0].ours, reading[0].foreign) == (1, 0)
 
 
+async def test_a_restart_of_the_server_cancels_its_reply_first():
+    async with simulated(itl_ms=30) as url, dashboard(running(url, checks="discovery"), (80, 24)) as ui:
+        await ui.finished()
+        await ui.press("3")
+        await say(ui, "Write a very long story.")
+        await ui.sees("Let me read")
+        ui.app.runs.shown.send("restart")
+        await ui.sees("closed in")
+
+
 async def test_it_leaves_reasoning_out_where_the_profile_says_so():
     async with simulated("reasoning-history-rejected") as url:
         edit.create("mine", {"url": url, "checks": ["chat"], "dialect.send_reasoning": False})
@@ -107,4 +117,6 @@ async def test_it_switches_thinking_tools_and_schema_and_cancels():
         await idle(ui)
         await ui.press("f4", "enter")
         await say(ui, "Go on.")
-        await ui.sees('{"answer": "hello"}')
+        await ui.sees('{"answer": "hello"}', "esc Back")
+        await ui.press("escape")
+        await ui.sees("esc Type")

@@ -1,16 +1,18 @@
-"""How rows are shared among panes, and how frames are folded."""
+"""How rows are shared among panes, how frames are folded, and whether the colours can be read."""
 
 import json
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from textual.color import Color
 
 from seatrial.core.journal.records import Chunk
 from seatrial.core.report.layout import text_of
 from seatrial.core.report.layout.exchange import frame_lines, raw_frame_lines
 from seatrial.core.report.playback import chunks_of
 from seatrial.tui.space import Wish, share_rows
+from seatrial.tui.themes import DARK, LIGHT, style_of
 from tests.support import run_on
 
 WISHES = st.lists(st.builds(Wish, st.integers(1, 20), st.integers(1, 60)), min_size=1, max_size=6)
@@ -35,6 +37,22 @@ def test_rows_are_never_overdrawn_and_the_first_pane_always_shows(total, wishes)
 
 def test_every_pane_gets_its_least_before_any_gets_more():
     assert share_rows(20, [Wish(5, 50), Wish(30, 30), Wish(6, 10)]) == [14, 0, 6]
+
+
+def luminance(colour):
+    red, green, blue = (c / 12.92 if c <= 0.04045 else ((c + 0.055) / 1.055) ** 2.4 for c in colour.normalized)
+    return 0.2126 * red + 0.7152 * green + 0.0722 * blue
+
+
+@pytest.mark.parametrize("theme", [DARK, LIGHT], ids=["dark", "light"])
+def test_text_has_the_contrast_that_wcag_asks_for_also_on_the_banner_and_a_selected_row(theme):
+    background = Color.parse(theme.background)
+    for behind in (background, Color.parse(theme.surface), background.blend(Color.parse(theme.primary), 0.16)):
+        for tone in ("", "dim", "pass", "warn", "fail", "code", "key", "reasoning", "inconclusive"):
+            ink = Color.from_rich_color(style_of(tone, theme.dark).color)
+            darker, lighter = sorted(map(luminance, (ink, behind)))
+
+            assert (lighter + 0.05) / (darker + 0.05) >= 4.5, (tone, behind)
 
 
 def test_a_frame_is_folded_to_its_delta_and_what_is_new():

@@ -1,6 +1,6 @@
 """The keys in force, for the help and the command palette."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from textual.app import App
 from textual.binding import ActiveBinding
@@ -16,6 +16,10 @@ class Key:
     action: str
     node: DOMNode
 
+    @property
+    def works_everywhere(self) -> bool:
+        return isinstance(self.node, App)
+
 
 def _is_ours(active: ActiveBinding) -> bool:
     """Not one of Textual's own, which only move the cursor or the focus."""
@@ -30,6 +34,7 @@ def in_force(app: App[None]) -> list[Key]:
     by_action: dict[str, Key] = {}
     for active in filter(_is_ours, app.screen.active_bindings.values()):
         binding = active.binding
-        key = Key(app.get_key_display(binding), binding.tooltip or binding.description, binding.action, active.node)
+        name = app.get_key_display(replace(binding, key_display=None))  # the key bar's may stand for two keys
+        key = Key(name, binding.tooltip or binding.description, binding.action, active.node)
         by_action.setdefault(binding.action, key)
     return list(by_action.values())

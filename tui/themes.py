@@ -23,12 +23,12 @@ DARK = Theme(
 LIGHT = Theme(
     "seatrial-light",
     dark=False,
-    primary="#0b6fa8",
-    secondary="#7a4bbd",
-    accent="#00756f",
-    success="#12733b",
-    warning="#8f5a00",
-    error="#bb2435",
+    primary="#085f92",
+    secondary="#6b3cb0",
+    accent="#006660",
+    success="#0e6934",
+    warning="#805000",
+    error="#b01c2d",
     foreground="#16222e",
     background="#fbfcfd",
     surface="#e9eef3",
@@ -50,7 +50,8 @@ _COLOURS = {
     "key": "primary",
     "reasoning": "secondary",
 }
-_FADED = {"dim": 0.38, "skipped": 0.38, "unsupported": 0.38, "inconclusive": 0.2, "faint": 0.62}
+_FADED = {"dim": 0.29, "skipped": 0.29, "unsupported": 0.29, "inconclusive": 0.15, "faint": 0.52}
+"""How far each is blended into the background. All but `faint` must stay legible on a selected row."""
 _BOLD = ("bold", "fail", "code", "heading", "key")
 _BADGE = "badge "
 

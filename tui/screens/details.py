@@ -7,6 +7,7 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.dom import DOMNode
 
+from seatrial.core.checks.catalogue import BUILT_IN
 from seatrial.core.report import layout
 from seatrial.core.report.clients import ClientResult
 from seatrial.core.report.compare import Comparison
@@ -19,7 +20,7 @@ from seatrial.tui.screens.exchange import open_exchange
 from seatrial.tui.screens.reader import Reader
 from seatrial.tui.state.run_state import RunState
 from seatrial.tui.widgets.exchanges import ExchangesPane
-from seatrial.tui.widgets.findings import CHANGES, NOT_TESTED
+from seatrial.tui.widgets.findings import CHANGES, NOT_TESTED, gap_lines
 from seatrial.tui.widgets.pane import Pane
 from seatrial.tui.widgets.toasts import copy
 
@@ -73,6 +74,8 @@ def open_check(node: DOMNode, state: RunState, name: str) -> None:
         lines: list[Line] = [[("It has not ended yet.", "dim")]]
     else:
         lines = _check_lines(result)
+    about = [layout.with_code(check.about, "dim") for check in BUILT_IN if check.id == name]
+    lines = [*about, *lines]
     node.app.push_screen(DetailsReader(name, lines, state, [x.id for x in attempt.exchanges] if attempt else []))
 
 
@@ -109,7 +112,7 @@ def open_finding(node: DOMNode, state: RunState, key: str | None) -> None:
     if not (report and key):
         return
     if key == NOT_TESTED:
-        node.app.push_screen(Reader("Not tested", [[("– ", "dim"), (gap, "")] for gap in gaps_of(report)]))
+        node.app.push_screen(Reader("Not tested", gap_lines(gaps_of(report))))
         return
     if key == CHANGES and state.comparison:
         open_comparison(node, state.comparison)

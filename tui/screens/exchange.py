@@ -89,7 +89,7 @@ class ExchangeReader(Reader):
             "request": self._request,
             "prompt": self._prompt,
             "frames": partial(self._frames, layout.frame_lines),
-            "raw": partial(self._frames, raw_frame_lines),
+            "raw": self._raw,
             "curl": self._curl,
         }
         self._tab = "reply"
@@ -184,10 +184,13 @@ class ExchangeReader(Reader):
 
     def _frames(self, lay_out: Callable[[Exchange, Sequence[Chunk]], list[Line]]) -> list[Line]:
         chunks = chunks_of(self._playback.bundle, self._x.id, _MOST_READS)
-        lines = [*_headers(self._x.headers), [], *lay_out(self._x, chunks)[:_MOST_LINES]]
+        lines = lay_out(self._x, chunks)[:_MOST_LINES] or [[("Nothing came back.", "dim")]]
         if len(chunks) == _MOST_READS:
             lines.append([(f"These are the first {_MOST_READS:,} reads. The bundle holds them all.", "warn")])
         return lines
+
+    def _raw(self) -> list[Line]:
+        return [*_headers(self._x.headers), [], *self._frames(raw_frame_lines)]
 
     def _curl_command(self) -> str:
         return curl(self._x.request, self._playback.run.profile)

@@ -4,11 +4,15 @@ import asyncio
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
+from typing import ClassVar
 
 from textual import on, work
 from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
+from textual.content import Content
 from textual.dom import DOMNode
+from textual.message import Message
 from textual.widgets import Button, Checkbox, Input, Label, Select
 
 from seatrial.core.formats.exports.export import SUFFIXES, export
@@ -18,17 +22,34 @@ from seatrial.tui.screens.dialogs import Dialog, typed_path
 from seatrial.tui.state.run_state import RunState
 from seatrial.tui.widgets.toasts import tell, telling_errors
 
+_USES = {
+    "zip": "the whole bundle, to verify and replay",
+    "html": "one page, to read in a browser",
+    "markdown": "to paste into an issue",
+    "junit": "test results, for CI",
+    "preflight": "JSON in the preflight/v2 format",
+    "acceptance": "JSON in the acceptance report's format",
+}
+
 
 class _Tick(Checkbox):
     """Textual's own tells on from off by colour alone."""
 
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "submit", "Export")]
+
+    class Submitted(Message):
+        pass
+
+    def action_submit(self) -> None:
+        self.post_message(self.Submitted())
+
     @property
-    def BUTTON_INNER(self) -> str:  # type: ignore[override]
-        return "✓" if self.value else " "
+    def _button(self) -> Content:
+        return Content("[✓]" if self.value else "[ ]")
 
 
 class ExportDialog(Dialog):
-    AUTO_FOCUS = "Select"
+    AUTO_FOCUS = "Input"
 
     def __init__(self, evidences: Sequence[Evidence]) -> None:
         super().__init__()
@@ -39,13 +60,12 @@ class ExportDialog(Dialog):
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog") as dialog:
             dialog.border_title = "Export"
-            yield Horizontal(
-                Label("Format"), Select.from_values(SUFFIXES, value="html", allow_blank=False, compact=True)
-            )
-            yield Horizontal(Label("File"), Input(compact=True))
+            formats = [(f"{kind:<12}{_USES[kind]}", kind) for kind in SUFFIXES]
+            yield Horizontal(Label("Format"), Select(formats, value="html", allow_blank=False, compact=True))
+            yield Horizontal(Label("File"), Input(select_on_focus=False, compact=True))
             yield _Tick("Include text that I typed, and my own media", id="private", compact=True)
             yield _Tick("Replace host names and paths", id="anonymise", compact=True)
-            yield Label("tab moves · space ticks · esc goes back", id="remark", markup=False)
+            yield Label("enter exports · tab moves · space ticks · esc goes back", id="remark", markup=False)
             yield Horizontal(Button("Export", "primary", compact=True), classes="buttons")
 
     def on_select_changed(self, changed: Select.Changed) -> None:
@@ -53,8 +73,11 @@ class ExportDialog(Dialog):
         suffix = SUFFIXES[kind]
         if suffix == ".json":  # several formats share it
             suffix = f"-{kind}{suffix}"
-        self.query_one(Input).value = self._stem + suffix
+        file = self.query_one(Input)
+        file.value = self._stem + suffix
+        file.action_end()
 
+    @on(_Tick.Submitted)
     @on(Input.Submitted)
     @on(Button.Pressed)
     def _start(self) -> None:

@@ -25,19 +25,25 @@ class KeysPane(ListPane):
         self.by_name = {key.name: key for key in keys}
 
     def titles(self) -> tuple[str, str]:
-        return "Keys", "enter does it · esc closes"
+        return "Keys", "enter does what is selected · esc closes"
 
     def items(self, width: int) -> list[Item]:
-        items = []
-        for name, key in self.by_name.items():
-            if self.passes_filter(key.does):
-                line = [(f"{name:>{_KEY_WIDTH - 2}}  ", "key"), (key.does, "")]
-                items.append(Item(wrapped(line, width, _KEY_WIDTH), name))
+        keys = [key for key in self.by_name.values() if self.passes_filter(key.does)]
         if self.filter_text:
-            return items or [Item(hint("No key matches.", width))]
+            return [_item(key, width) for key in keys] or [Item(hint("No key matches.", width))]
         legend: Line = [(f"{MARKS[status]}\xa0{status}  ", status) for status in _STATUSES]
         moving = hint("tab and the arrows move. A click selects, and a double click opens.", width)
-        return [*items, Item([[], *moving, *wrapped(legend, width)])]
+        return [
+            Item([*wrapped(legend, width), *moving, [], [("In this view", "bold")]]),
+            *(_item(key, width) for key in keys if not key.works_everywhere),
+            Item([[], [("Everywhere", "bold")]]),
+            *(_item(key, width) for key in keys if key.works_everywhere),
+        ]
+
+
+def _item(key: Key, width: int) -> Item:
+    line = [(f"{key.name:>{_KEY_WIDTH - 2}}  ", "key"), (key.does, "")]
+    return Item(wrapped(line, width, _KEY_WIDTH), key.name)
 
 
 class Help(Overlay):

@@ -41,9 +41,10 @@ class PlaygroundView(View):
     AUTO_FOCUS = "PromptField"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "cancel", "Cancel", tooltip="Cancel the reply"),
-        Binding("escape", "switch_focus", "Back", tooltip="Leave the prompt's field, so that digits switch views"),
+        Binding("escape", "leave_prompt", "Back", tooltip="Leave the prompt's field, so that digits switch views"),
+        Binding("escape", "enter_prompt", "Type", tooltip="Go to the prompt's field", system=True),
         Binding("c", "cancel", "Cancel the reply", show=False),
-        Binding("f2", "thinking", "Think", id="thinking", tooltip="Thinking: the profile's mode, on, off"),
+        Binding("f2", "thinking", "Think", id="thinking", tooltip="Switch thinking: on, off, or the profile's default"),
         Binding("f3", "tools", "Tools", id="tools", tooltip="Offer a calculator and a weather tool, or no tools"),
         Binding("f4", "schema", "Schema", show=False, id="schema", tooltip="Demand JSON that fits a schema"),
         Binding("f5", "beside", "Compare", id="beside", tooltip="Send each prompt to a second target too"),
@@ -125,14 +126,21 @@ class PlaygroundView(View):
         return [pane.side for pane in (self.left, self.right) if pane.side and pane.replying]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return bool(self._replying()) if action == "cancel" else super().check_action(action, parameters)
+        if action == "cancel":
+            return bool(self._replying())
+        if action in ("leave_prompt", "enter_prompt"):
+            return (self.focused is self.prompt) == (action == "leave_prompt")
+        return super().check_action(action, parameters)
 
     def action_cancel(self) -> None:
         for side in self._replying():
             side.send("cancel")
 
-    def action_switch_focus(self) -> None:
-        (self.left if self.prompt.has_focus else self.prompt).focus()
+    def action_leave_prompt(self) -> None:
+        self.left.focus()
+
+    def action_enter_prompt(self) -> None:
+        self.prompt.focus()
 
     def action_thinking(self) -> None:
         self._change(thinking=_NEXT_MODE[self._settings.thinking])
@@ -200,7 +208,7 @@ class PlaygroundView(View):
 
 def _described(turn: Turn) -> str:
     parts = [
-        f"thinking {turn.thinking or 'as in the profile'}",
+        f"thinking {turn.thinking}" if turn.thinking else "default thinking",
         counted(len(turn.tools), "tool") if turn.tools else "no tools",
     ]
     extras = {"a schema": turn.reply_schema, "a system prompt": turn.system, "your sampling": turn.sampling}

@@ -34,14 +34,15 @@ class PlaygroundSettings(Dialog):
         self._tools = TextArea(tools, compact=True, id="tools")
 
     def compose(self) -> ComposeResult:
-        with Vertical(classes="dialog"):
+        with Vertical(classes="dialog") as dialog:
+            dialog.border_title = "Send with each prompt"
             yield Label("System prompt")
             yield self._system
             yield Label("Sampling: JSON fields for the request")
             yield self._sampling
             yield Label("Tools: a JSON list. After a call, your next message is its result")
             yield self._tools
-            yield Label("tab moves on · ctrl+s uses them · esc goes back", id="remark", markup=False)
+            yield Label("tab moves · ctrl+s confirms · esc goes back", id="remark", markup=False)
 
     def on_input_submitted(self) -> None:
         self.action_save()

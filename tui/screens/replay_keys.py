@@ -16,7 +16,7 @@ class ReplayKeys(View):
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("space", "pause", "Pause", id="pause", tooltip="Pause or play the replay"),
-        Binding("space", "play", "Play", system=True),
+        Binding("space", "play", "Play", tooltip="Play the replay", system=True),
         Binding(
             "left", "seek(-0.05)", "Seek", key_display="←→", priority=True, id="back", tooltip="Seek back in the replay"
         ),

@@ -22,6 +22,9 @@ from seatrial.tui.state.live import LiveState
 from seatrial.tui.state.open_runs import OpenRuns
 from seatrial.tui.state.replay import ReplayState
 from seatrial.tui.state.run_state import RunState
+from seatrial.tui.widgets.column import Column
+from seatrial.tui.widgets.pane import Pane
+from seatrial.tui.widgets.preview import PreviewPane
 from seatrial.tui.widgets.runs import RunsPane
 from seatrial.tui.widgets.toasts import telling_errors
 lazy from seatrial.tui.screens.export import ExportDialog
@@ -46,9 +49,22 @@ class RunsView(View):
     def __init__(self, runs: OpenRuns) -> None:
         super().__init__(runs)
         self.past = RunsPane()
+        self.preview = PreviewPane()
+        self._column = Column(self.past, self.preview)
 
     def body(self) -> ComposeResult:
-        yield self.past
+        yield self._column
+
+    def arrange_panes(self) -> None:
+        least: dict[Pane, int] = {self.past: 5}
+        run = self.past.current()
+        if run:
+            self.preview.show(run)
+            least[self.preview] = self._column.size.height // 3
+        self._column.arrange_panes(least, filler=self.preview)
+
+    def on_data_table_row_highlighted(self) -> None:
+        self.redraw()
 
     def on_screen_resume(self) -> None:
         self.past.runs = history.past_runs()

@@ -4,6 +4,7 @@ from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
+from textual.widget import Widget
 
 from seatrial.core.checks import traffic
 from seatrial.core.checks.request import model as request
@@ -53,6 +54,11 @@ class TrafficView(FindingKeys, ReplayKeys):
 
     def body(self) -> ComposeResult:
         yield self._column
+
+    @property
+    def focus_chain(self) -> list[Widget]:
+        """One tab reaches the findings, as in the other views."""
+        return sorted(super().focus_chain, key=lambda pane: pane is not self.requests)
 
     def arrange_panes(self) -> None:
         every = self.state.run.exchanges.values() if self.state.run else []

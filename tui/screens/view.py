@@ -23,7 +23,7 @@ from seatrial.tui.widgets.toasts import telling_errors
 EXPORT_KEY = Binding("e", "app.export", "Export", tooltip="Export the evidence: a zip, HTML, Markdown and more")
 ZOOM_KEYS = [
     Binding("z", "zoom", "Zoom", id="zoom", tooltip="Give the focused pane the whole screen, or put it back"),
-    Binding("z", "unzoom", "Unzoom", system=True),
+    Binding("z", "unzoom", "Unzoom", tooltip="Show the other panes again", system=True),
 ]
 """For views with several panes."""
 

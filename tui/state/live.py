@@ -65,6 +65,8 @@ class LiveState(RunState):
             self.watching = command.do == "watch"
         if command.do in ("run", "watch", "tap", "try"):
             self.task = command.do
+        if command.do in ("restart", "mend") and self.playground:
+            self.playground.send("cancel")  # or its bundle would say that the server died
         self.engine.send(command)
 
     @property

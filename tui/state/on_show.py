@@ -46,11 +46,11 @@ def check_with_lanes(state: RunState, selected: str | None) -> str | None:
     return checks[-1] if checks else None
 
 
-def requests_to_list(state: RunState, selected: str | None, flowing: bool) -> list[Exchange]:
-    """Those of the selected check. With none selected, those that generate, while they flow."""
+def requests_to_list(state: RunState, selected: str | None) -> list[Exchange]:
+    """Those of the selected check. With none selected, those that generate."""
     attempt = state.attempt(selected or "")
     if attempt:
         return list(attempt.exchanges)
-    if state.run and flowing and state.run.running != [long_stream.CHECK.id]:
+    if state.run and state.run.running != [long_stream.CHECK.id]:
         return [x for x in state.run.exchanges.values() if x.generates]
     return []

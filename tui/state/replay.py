@@ -67,7 +67,7 @@ class ReplayState(RunState):
             self.position_ms = min(self.length_ms, self.position_ms + passed_ms * self.speed)
             self.playing = self.position_ms < self.length_ms
         moved, _ = self._read(self.position_ms)
-        if moved and self.run and len(self.run.log.lines) != self._log_lines_read:
+        if moved and not self.unread and self.run and len(self.run.log.lines) != self._log_lines_read:
             self._read_log(self.run.log)
         return moved or was_playing
 

@@ -1,5 +1,6 @@
 """The top of every view: which server this is, the views, and the verdict with the next thing to do."""
 
+import re
 from collections.abc import Container
 from time import time
 
@@ -24,6 +25,7 @@ from seatrial.tui.widgets.verdict import problems_of, verdict_line
 _WIDE = 110
 _PROGRESS_CELLS = 12
 _STALE_SECONDS = 5
+_BEFORE_A_FACT = re.compile("(?= · )")
 _WAITING_FOR: dict[WatchStage | None, str] = {"listed": DOING["ready"], "first token": "Ready"}
 
 
@@ -35,7 +37,8 @@ class Banner(TextPane, can_focus=False):
     def lines(self, width: int, height: int) -> list[Line]:
         width -= 1
         name: Line = [("seatrial  ", "code")] if width >= _WIDE or not _target(self.state) else []
-        lines = [justified([*name, *_target(self.state)], self._tabs(width), width)]
+        tabs = self._tabs(width)
+        lines = [justified(_whole_facts([*name, *_target(self.state)], width - width_of(tabs)), tabs, width)]
         actions = {active.binding.action for active in self.screen.active_bindings.values()}
         lines += _status_rows(self.state, _status(self.state, actions), width)
         if self._runs.caption:
@@ -61,6 +64,8 @@ def _status_rows(state: RunState, status: Line, width: int) -> list[Line]:
     if width_of(status) + width_of(aside) >= width and not isinstance(state, ReplayState):
         aside = []  # a replay's position always shows
     room = width - width_of(aside) - 1
+    if width_of(status) > room and state.report and status[-1][0] == state.report.tally:
+        status = status[:-1]
     first, *rest = at_most(hanging([status], room), 2, room) if status[-1][1] in ("code", "fail") else [status]
     return [justified(first, aside, width), *rest]
 
@@ -71,6 +76,14 @@ def _target(state: RunState) -> Line:
     if not state.job:
         return []
     return layout.server_line(state.job.profile.name, state.run.server if state.run else Server())
+
+
+def _whole_facts(line: Line, width: int) -> Line:
+    """Without the last facts about the server, if they do not fit: half of one says nothing."""
+    facts = [(fact, tone) for text, tone in line for fact in _BEFORE_A_FACT.split(text) if fact]
+    while len(facts) > 1 and width_of(facts) >= width and facts[-1][0].startswith(" · "):
+        facts.pop()
+    return facts
 
 
 def _aside(state: RunState) -> Line:
@@ -156,7 +169,7 @@ def _progress(state: RunState, run: Run) -> Line:
     return [
         (f"{spinner()} Running ", "running"),
         ("━" * filled, "running"),
-        ("━" * (_PROGRESS_CELLS - filled), "faint"),
+        ("─" * (_PROGRESS_CELLS - filled), "faint"),
         (f" {done} of {planned} checks · {state.now_ms / 1000:.0f} s  ", ""),
         (layout.estimate(run.plan) if capped else "", "dim"),
     ]

@@ -11,7 +11,14 @@ from seatrial.tui.widgets.list_pane import Item, ListPane
 
 _MOST_LISTED = 40
 _ROWS_WITHOUT_FOCUS = 4
-_ROOM_FOR_PHASE = 60
+_ROOM_FOR_PHASE = 75
+_MOMENTS = {
+    "queued": "while queued",
+    "prefill": "before the first token",
+    "reasoning": "while reasoning",
+    "tool call": "during a tool call",
+    "answer": "during the answer",
+}
 
 
 class CancelsPane(ListPane):
@@ -41,7 +48,7 @@ class CancelsPane(ListPane):
 def _line(run: Run, x: Exchange, width: int) -> Line:
     closed: Line = [(f"{x.id:<5}closed in ", "dim"), (duration(x.close_ms), "")]
     if width >= _ROOM_FOR_PHASE:
-        closed.append((f" · phase: {activity.phase_of(x)}", "dim"))
+        closed.append((f" · cancelled {_MOMENTS[activity.phase_of(x)]}", "dim"))
     stop = activity.after_cancel(run, x)
     if stop.stopped is None:
         return closed

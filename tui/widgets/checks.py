@@ -12,6 +12,8 @@ from seatrial.tui.widgets.list_pane import Item, ListPane
 
 _JUDGED = ("pass", "warn", "fail")
 _MOST_ROWS_OF_REASON = 2
+_NAME_WIDTH = 16
+_ROOM_FOR_SUMMARY = 60
 
 
 class ChecksPane(ListPane):
@@ -69,10 +71,12 @@ def _is_graded(attempt: Attempt | None, result: CheckResult) -> bool:
 def _result_lines(result: CheckResult, width: int, faded: bool) -> list[Line]:
     judged = result.status in _JUDGED
     left: Line = [layout.mark(result.status), (result.id, "" if judged and not faded else "dim")]
+    if width >= _ROOM_FOR_SUMMARY:
+        left += [(" " * max(2, _NAME_WIDTH - len(result.id)), ""), (result.summary, "dim")]
     right: Line = [(result.status, "dim")]
     if judged:
         right = [(duration(result.duration_ms), "dim")] if (result.duration_ms or 0) >= 1 else []
-    if width_of(left) + width_of(right) >= width:
+    if width_of(left[:2]) + width_of(right) >= width:
         right = []
     lines = [justified(left, right, width)]
     if result.status in ("warn", "fail"):

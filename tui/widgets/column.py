@@ -25,7 +25,10 @@ class Column(Vertical):
         `filler` asks for its least only, and takes the rows that are left over.
         """
         width, height = self.size
-        if self.screen.maximized or width < 2 * _BORDER_AND_SCROLLBAR_CELLS or height < 1:
+        zoomed = self.screen.maximized
+        if zoomed and zoomed in self.children:
+            zoomed.styles.height = "1fr"  # a style sheet cannot override the height that was set here
+        if zoomed or width < 2 * _BORDER_AND_SCROLLBAR_CELLS or height < 1:
             return
         wishes = []
         for pane, least in least_rows.items():

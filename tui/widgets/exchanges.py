@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from seatrial.core.checks import traffic
 from seatrial.core.checks.request import model as request
+from seatrial.core.findings.control_labels import Control
 from seatrial.core.findings.expectations import miss, shown
 from seatrial.core.journal.exchange import Exchange
 from seatrial.core.report.layout import Line
@@ -15,7 +16,20 @@ from seatrial.tui.widgets.list_pane import Item, ListPane
 _NEUTRAL = "unsupported"
 """Its mark is for what neither passed nor failed, such as a refusal that was asked for."""
 _WIDEST_PURPOSE = 34
+_ROOM_FOR_STATUS = 60
 _MOST_LISTED = 200
+_CHANGES: dict[str, str] = {
+    Control.OTHER_MODE: "stream switched",
+    Control.COLD: "uncached",
+    Control.WARM: "cached",
+    Control.NO_TOOLS: "no tools",
+    Control.NO_THINKING: "no thinking",
+    Control.NO_TOOL_HISTORY: "no past calls",
+    Control.NO_STOP: "no stop words",
+    Control.LARGER_LIMIT: "more tokens",
+    Control.WITHOUT: "part left out",
+}
+"""What a control changed, where its label does not say so."""
 
 
 def status_of(x: Exchange) -> str:
@@ -33,7 +47,7 @@ def _purpose(x: Exchange, with_check: bool) -> str:
     if x.lane and x.check != traffic.ID:
         words += f" {x.lane}"
     if x.request.control_of:
-        words = f"for {x.request.control_of}: {words}"
+        words = f"for {x.request.control_of}: {_CHANGES.get(words, words)}"
     return f"{x.check}: {words}" if with_check else words
 
 
@@ -62,14 +76,23 @@ def _cited_severities(report: Report | None) -> dict[str, str]:
     return severities
 
 
-def _line(x: Exchange, cited: Mapping[str, str], purpose: str) -> Line:
-    status = _NEUTRAL if x.superseded else cited.get(x.id) or status_of(x)
+def _listed_status(x: Exchange, cited: Mapping[str, str]) -> str:
+    if x.superseded:
+        return _NEUTRAL
+    if x.request.control_of:  # it is cited as a contrast, and one without the tools cannot make the expected call
+        return _NEUTRAL if x.ok and status_of(x) == "fail" else status_of(x)
+    return cited.get(x.id) or status_of(x)
+
+
+def _line(x: Exchange, cited: Mapping[str, str], purpose: str, width: int) -> Line:
+    status = _listed_status(x, cited)
     mark = spinner() if status == "running" else MARKS[status]
     return [
         (f"{mark} ", status),
         (f"{x.id:<5}", "dim"),
         (f"{purpose}  ", ""),
-        (f"{x.status or '':<3} {duration(x.total_ms) if x.closed else '':>7}  ", "dim"),
+        (f"{x.status or '':<3} " if width >= _ROOM_FOR_STATUS else "", "dim"),
+        (f"{duration(x.total_ms) if x.closed else '':>7}  ", "dim"),
         (one_line(_gist(x), 200), "dim"),
     ]
 
@@ -80,9 +103,10 @@ class ExchangesPane(ListPane):
 
     def titles(self) -> tuple[str, str]:
         count = len(self.exchanges)
+        hints = "enter opens one" if count and self.has_focus else ""
         if count > _MOST_LISTED:
-            return f"The last {_MOST_LISTED} of {counted(count, 'request')}", ""
-        return f"Requests · {count}" if count else "Requests", ""
+            return f"The last {_MOST_LISTED} of {counted(count, 'request')}", hints
+        return f"Requests · {count}" if count else "Requests", hints
 
     def followed(self) -> str | None:
         return next(reversed(self.keys()), None)
@@ -109,4 +133,4 @@ class ExchangesPane(ListPane):
         most = min(_WIDEST_PURPOSE, width * 2 // 5)
         purposes = {x: one_line(_purpose(x, several_checks), most) for x in exchanges[-_MOST_LISTED:]}
         room = max(map(len, purposes.values()))
-        return [Item([_line(x, cited, purpose.ljust(room))], x.id) for x, purpose in purposes.items()]
+        return [Item([_line(x, cited, purpose.ljust(room), width)], x.id) for x, purpose in purposes.items()]

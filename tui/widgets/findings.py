@@ -45,11 +45,16 @@ class FindingsPane(ListPane):
         report = self.state.report
         count = len(distinct_findings(report))
         hints = []
-        if count and not self.has_focus:
+        if count and self._is_next_in_tab_order:
             hints.append("tab selects")
         if report and report.flags:
             hints.append("y copies the flags")
         return f"Findings · {count}" if count else "Findings", " · ".join(hints)
+
+    @property
+    def _is_next_in_tab_order(self) -> bool:
+        chain = self.screen.focus_chain
+        return not self.has_focus and self in chain and chain[chain.index(self) - 1] is self.screen.focused
 
     @property
     def _rows_for_each(self) -> int:
@@ -71,7 +76,7 @@ class FindingsPane(ListPane):
 
     def items(self, width: int) -> list[Item]:
         state = self.state
-        inputs = (state.report, state.comparison, state.busy, width, self._brief, self._roomy)
+        inputs = (state.report, state.comparison, state.busy, width, self._brief, self._roomy, self.is_maximized)
         if inputs != self._made_from:
             self._made_from = inputs
             self._made = self._fresh_items(width)
@@ -87,7 +92,11 @@ class FindingsPane(ListPane):
         for finding in distinct_findings(report):
             if items and self._roomy:
                 items.append(Item([[]]))
-            items.append(Item(_finding_lines(finding, finding.key in new, self._brief, width), finding.key))
+            if self.is_maximized:
+                lines = hanging(layout.finding_lines(finding), width)
+            else:
+                lines = _finding_lines(finding, finding.key in new, self._brief, width)
+            items.append(Item(lines, finding.key))
         if comparison:
             items += _changes(comparison, width)
         if self.state.busy:
@@ -95,7 +104,8 @@ class FindingsPane(ListPane):
         if not (report.findings or (comparison and comparison.regression)):
             items.insert(0, Item([_nothing_found(report)]))
         if gaps := gaps_of(report):
-            items.append(Item([_folded(gaps, width)], NOT_TESTED))
+            lines = _unfolded(gaps, width) if self.is_maximized else [_folded(gaps, width)]
+            items.append(Item(lines, NOT_TESTED))
         for key in report.unused_acceptances:
             items.append(Item(hint(f"{key} is accepted, but this run does not have it.", width)))
         return items + [Item(hint(caveat, width)) for caveat in report.caveats]
@@ -148,6 +158,14 @@ def _nothing_found(report: Report) -> Line:
     if report.verdict == "pass":
         return [layout.mark("pass"), ("Nothing is wrong in what was tested.", "")]
     return [layout.mark("incomplete"), ("No finding, but the run is incomplete.", "")]
+
+
+def gap_lines(gaps: list[str]) -> list[Line]:
+    return [[("– ", "dim"), (gap, "")] for gap in gaps]
+
+
+def _unfolded(gaps: list[str], width: int) -> list[Line]:
+    return [[], [("Not tested", "bold")], *hanging(gap_lines(gaps), width)]
 
 
 def _folded(gaps: list[str], width: int) -> Line:

@@ -136,6 +136,9 @@ class ListPane(OptionList, Pane):
         if current is not None:
             self.highlighted = [item.key for item in self._items].index(current)
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "select" or bool(self.keys())
+
     def action_select(self) -> None:
         self.post_message(self.Chosen(self, self.current()))
 

@@ -43,7 +43,7 @@ class LoadingPane(TextPane):
             took = f" after {duration(1000 * (stage.at - began))}" if stage.at and began else ""
             return [layout.mark("pass"), ("ready", "bold"), (took, "")]
         if not last:
-            took = f" {duration(1000 * stage.seconds)}" if stage.seconds is not None else ""
+            took = f" {duration(1000 * stage.seconds)}" if stage.seconds and stage.seconds >= 0.001 else ""
             return [layout.mark("pass"), (stage.name, ""), (took, "dim")]
         if isinstance(self.state, LiveState) and self.state.waiting_for_server:
             so_far = f" {time() - stage.at:.0f} s" if stage.at else ""

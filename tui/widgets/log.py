@@ -21,6 +21,7 @@ from seatrial.tui.widgets.text_pane import TextPane
 _NUMBER_WIDTH = 6
 _MOST_ROWS_FOLDED = 3
 _LONGEST_LINE = 8000
+_NUMBER = re.compile(r" *\b(0x[0-9a-f]+|\d[\d.]*)")
 _LEVEL_TONES = {"error": "error", "warning": "warn", "debug": "dim"}
 
 
@@ -105,11 +106,18 @@ class LogPane(TextPane):
 def _without_repeats(folds: list[Fold]) -> list[Fold]:
     kept: list[Fold] = []
     for each in folds:
-        if kept and entry_of(kept[-1].title).message == entry_of(each.title).message:
+        if kept and _pattern_of(kept[-1].title.text) == _pattern_of(each.title.text):
             kept[-1].hidden += [each.title, *each.hidden]
         else:
             kept.append(each)
     return kept
+
+
+@lru_cache(maxsize=8192)
+def _pattern_of(text: str) -> str:
+    """Routine lines that differ only in their numbers are repeats. In a warning or an error the numbers matter."""
+    entry = entry_of(LogLine(number=0, text=text))
+    return entry.message if entry.level in ("warning", "error") else _NUMBER.sub("0", entry.message)
 
 
 def _remark(text: str) -> Line:

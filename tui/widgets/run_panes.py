@@ -88,7 +88,7 @@ class RunPanes(Horizontal):
         report = self.state.report
         flowing = self.state.busy or (isinstance(self.state, ReplayState) and self.state.playing)
         activity: dict[Pane, int] = {self.stream: max(3, self._main.size.height // 6)}
-        figure = self._figure_to_show(flowing)
+        figure = self._figure_to_show()
         if figure is self.requests and flowing:
             activity[self.stream] = self._main.size.height // 4
         if figure:
@@ -118,11 +118,11 @@ class RunPanes(Horizontal):
             least[self.clients] = height // 5
         return least
 
-    def _figure_to_show(self, flowing: bool) -> Pane | None:
+    def _figure_to_show(self) -> Pane | None:
         """What stands below the reply: a check's lanes or steps if it has them, or else a list of requests."""
         check = on_show.check_with_lanes(self.state, self.checks.selected)
         if not check:
-            self.requests.exchanges = on_show.requests_to_list(self.state, self.checks.selected, flowing)
+            self.requests.exchanges = on_show.requests_to_list(self.state, self.checks.selected)
             return self.requests if self.requests.exchanges else None
         if check == agent.CHECK.id:
             return self.agent if self.state.run else None

@@ -38,6 +38,10 @@ class RunsPane(DataTable[Text], Pane):
     def current(self) -> PastRun | None:
         return self.listed[self.cursor_row] if 0 <= self.cursor_row < len(self.listed) else None
 
+    def rows_wanted(self, width: int) -> int:
+        header_rows = 1
+        return header_rows + len(self.runs)
+
     def draw(self, width: int, height: int) -> None:
         inputs = (self.runs, self.marked, self.filter_text, self.app.current_theme.dark)
         if inputs == self._drawn_from:

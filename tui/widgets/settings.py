@@ -11,6 +11,7 @@ from seatrial.tui.widgets.text_pane import TextPane
 _WIDEST_NAME = 24
 _SOURCE_WIDTH = 22
 _NARROWEST_COLUMN = 75
+_DIVIDER = ("│ ", "faint")
 
 
 class SettingsPane(TextPane):
@@ -26,7 +27,7 @@ class SettingsPane(TextPane):
         if not config:
             return hint("None is known. seatrial up and --log read them from the server's command and log.", width)
         columns = max(1, width // _NARROWEST_COLUMN)
-        column_width = width // columns
+        column_width = (width - len(_DIVIDER[0]) * (columns - 1)) // columns
         name_width = min(_WIDEST_NAME, max(len(name) for name in config))
         room = column_width - name_width - _SOURCE_WIDTH - 3
         cells = []
@@ -35,7 +36,7 @@ class SettingsPane(TextPane):
             source = [(f"from {setting.source}".ljust(_SOURCE_WIDTH), "dim")]
             cells.append(justified(line, source, column_width))
         depth = ceil(len(cells) / columns)
-        return [[span for cell in cells[row::depth] for span in cell] for row in range(depth)]
+        return [[span for cell in cells[row::depth] for span in (_DIVIDER, *cell)][1:] for row in range(depth)]
 
 
 def _fitted(value: str, room: int) -> str:

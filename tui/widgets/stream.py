@@ -1,5 +1,7 @@
 """One reply as it arrives: reasoning and answer apart, and their split as a bar."""
 
+from functools import cached_property
+
 from seatrial.core.checks import traffic
 from seatrial.core.checks.request import model as request
 from seatrial.core.journal import activity
@@ -7,12 +9,15 @@ from seatrial.core.journal.exchange import Exchange, timing_of
 from seatrial.core.journal.run import Run
 from seatrial.core.report.layout import Line
 from seatrial.core.text import duration, one_line
-from seatrial.tui.lines import Tail, hanging, hint, wrapped_text
+from seatrial.core.wire.lenient import string, table, tables
+from seatrial.core.wire.request import Request
+from seatrial.tui.lines import Tail, hanging, hint, shortened, wrapped_text
 from seatrial.tui.widgets.text_pane import TextPane
 
 _LABEL_WIDTH = 11
 _NARROWEST_BAR = 4
 _WIDEST_BAR = 30
+_LONGEST_QUESTION = 300
 _WAIT_FOR_STOP_MS = 6000
 
 
@@ -56,6 +61,16 @@ def notes_on(x: Exchange, run: Run) -> list[Line]:
     return [[(note[0].upper() + note[1:], "dim")] for note in traffic.turn_notes(run, x)]
 
 
+def _last_question(x: Exchange) -> str:
+    """The text of the user's last message, in any protocol."""
+    body = table(x.request.body)
+    said = body.get("messages", body.get("input"))
+    contents = [message.get("content") for message in tables(said) if message.get("role") == "user"]
+    question = Request()
+    question.add_content(contents[-1] if contents else string(said))
+    return " ".join(question.texts)
+
+
 def _labelled(label: str, rows: list[str], tone: str) -> list[Line]:
     lines: list[Line] = []
     for row in rows:
@@ -79,6 +94,16 @@ class ReplyRows:
         text_width = max(4, width - _LABEL_WIDTH - 1)
         self._reasoning = Tail(text_width)
         self._answer = Tail(text_width)
+
+    @cached_property
+    def _asked(self) -> list[str]:
+        return wrapped_text(shortened(_last_question(self.exchange), _LONGEST_QUESTION), self._answer.width)
+
+    def question(self, spare_rows: int) -> list[Line]:
+        """What it replies to, as far as the reply leaves room."""
+        if spare_rows < 1 or not any(self._asked):
+            return []
+        return _labelled("asked", _cut(self._asked, spare_rows, from_start=True), "dim")
 
     def _call_rows(self) -> list[str]:
         rows = []
@@ -130,7 +155,8 @@ class StreamPane(TextPane):
         if self.state.report and not self.state.playback:
             return hint("This file holds no replies.", width)
         if not (x and run):
-            return hint("Replies appear here as they arrive.", width)
+            over = run is not None and run.end is not None
+            return hint("There is no reply to show." if over else "Replies appear here as they arrive.", width)
         if not self._reply or self._reply.exchange is not x or self._reply.width != width:
             self._reply = ReplyRows(x, width)
         if x.closed and not (x.ok or x.output):  # the error is all that there is to read
@@ -138,5 +164,6 @@ class StreamPane(TextPane):
         foot = [line for line in (*notes_on(x, run), ending_of(x, run), split_bar(x, width)) if line]
         at_rest = x.closed is not None and not (self.state.busy or x.cancelled)
         body = self._reply.lines(height - len(foot), self.state.now_ms, from_start=at_rest)
+        body = [*self._reply.question(height - len(body) - len(foot)), *body]
         gap: list[Line] = [[]] * (height - len(body) - len(foot))
         return [*body, *gap, *foot]

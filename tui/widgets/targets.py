@@ -13,6 +13,7 @@ from seatrial.profiles.errors import InputError
 from seatrial.tui.widgets.list_pane import Item, ListPane
 
 DEMO = "the demo"
+_ADDRESS_WIDTH = 29
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ class TargetsPane(_RunnablePane):
 
     def titles(self) -> tuple[str, str]:
         if len(self.marked) < 2:
-            return "Targets", "to start one and watch it load: seatrial up -- vllm serve MODEL"
+            return "Targets", "To start a server and test it: seatrial up -- vllm serve MODEL"
         return "Targets", f"{len(self.marked)} marked: m runs them side by side"
 
     def items(self, width: int) -> list[Item]:
@@ -110,4 +111,5 @@ def _profile(name: str, path: Path) -> _Target:
         profile = store.load(path)
     except InputError as error:
         return _Target(name, str(error).replace(str(path), path.name), "fail")
-    return _Target(name, " · ".join(filter(None, [profile.address.public, profile.model, profile.description])))
+    about = " · ".join(filter(None, [profile.model, profile.description]))
+    return _Target(name, f"{profile.address.public:<{_ADDRESS_WIDTH}} {about.replace('`', '')}")
