@@ -105,9 +105,12 @@ def _parse_once(stylesheet, *source, **options):
 def _collecting_once():
     """A screen makes so many objects that the collector would walk the whole test session's heap again and again."""
     gc.disable()
+    gc.freeze()
     try:
         yield
     finally:
+        gc.collect()
+        gc.unfreeze()
         gc.enable()
 
 

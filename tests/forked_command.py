@@ -9,10 +9,18 @@ import sys
 from pathlib import Path
 
 from seatrial.cli.main import main
+from seatrial.tui.state.views import VIEWS
 
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(
-    ["__main__", __name__, "seatrial.tui.launch", "seatrial.tui.app", "seatrial.tui.screens.run"]
+    [
+        "__main__",
+        __name__,
+        "seatrial.tui.launch",
+        "seatrial.tui.app",
+        *(f"seatrial.tui.screens.{view}" for view in VIEWS),
+        "textual.drivers.linux_driver",
+    ]
 )
 
 

@@ -72,11 +72,12 @@ def wrapped(line: Line, width: int, indent: int = 0) -> list[Line]:
 
 
 def hanging(lines: Sequence[Line], width: int) -> list[Line]:
-    """Wrapped. What follows a label such as `  Fix     ` stays to the right of it."""
+    """Wrapped. What follows a label such as `  Fix     ` stays to the right of it, and indented text stays so."""
     rows = []
     for line in lines:
         labelled = len(line) > 1 and line[0][0].endswith(("  ", "│ "))
-        rows += wrapped(line, width, len(line[0][0]) if labelled else 2)
+        start = line[0][0] if line else ""
+        rows += wrapped(line, width, len(start) if labelled else max(2, len(start) - len(start.lstrip(" "))))
     return rows
 
 

@@ -20,6 +20,7 @@ from seatrial.tui.screens.dialogs import Dialog
 class PlaygroundSettings(Dialog):
     DEFAULT_CSS = """
     PlaygroundSettings TextArea { height: 5; margin-bottom: 1; background: $foreground 6%; }
+    PlaygroundSettings TextArea:focus { background: $primary 25%; }
     PlaygroundSettings #sampling { margin-bottom: 1; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+s", "save", "Use these settings")]
@@ -30,7 +31,7 @@ class PlaygroundSettings(Dialog):
         tools = "[" + ",\n ".join(tool.model_dump_json() for tool in turn.tools) + "]" if turn.tools else ""
         sampling = json.dumps(turn.sampling) if turn.sampling else ""
         self._system = TextArea(turn.system, compact=True, id="system")
-        self._sampling = Input(sampling, '{"temperature": 0.7, "top_p": 0.9}', compact=True, id="sampling")
+        self._sampling = Input(sampling, 'such as {"temperature": 0.7, "top_p": 0.9}', compact=True, id="sampling")
         self._tools = TextArea(tools, compact=True, id="tools")
 
     def compose(self) -> ComposeResult:
