@@ -115,7 +115,8 @@ class Dashboard(BaseApp):
         changed = self.runs.tick()
         while self.runs.unread and monotonic() < deadline:
             await asyncio.sleep(_PAUSE_FOR_KEYS_SECONDS)
-            changed |= self.runs.tick()
+            if not self.waiting_input:
+                changed |= self.runs.tick()
         return changed
 
     def _redraw(self) -> None:
