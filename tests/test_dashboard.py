@@ -10,6 +10,7 @@ from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 from textual.widgets import Input, Select
 
 import seatrial
+from seatrial.core.report.layout import text_of
 from seatrial.core.runner.job import make_job
 from seatrial.profiles import edit, store
 from seatrial.sim.model import Answer
@@ -17,7 +18,9 @@ from seatrial.tui.app import Dashboard
 from seatrial.tui.lines import Tail
 from seatrial.tui.opening import Opening
 from seatrial.tui.state.replay import ReplayState
+from seatrial.tui.state.run_state import RunState
 from seatrial.tui.state.views import VIEWS
+from seatrial.tui.widgets.verdict import verdict_line
 from tests.dashboard_driver import Driver, dashboard, running
 from tests.support import FIXTURES, eventually, free_port, run_on, simulated, with_fault
 
@@ -137,6 +140,7 @@ async def test_quitting_closes_every_stream_and_keeps_the_bundle(tmp_path):
     assert not psutil.pid_exists(ui.app.runs.shown.engine.pid)
     assert report.verdict == "incomplete"
     assert sum(x.close_ms is not None for x in report.exchanges) == 20
+    assert "burst did not finish: the run was interrupted" in text_of(verdict_line(RunState(), report, ()))
 
 
 async def test_an_engine_that_is_killed_is_shown_and_can_be_replaced():

@@ -51,7 +51,8 @@ async def test_a_followed_log_folds_its_tracebacks_and_is_searched(tmp_path):
     job = make_job(f"127.0.0.1:{free_port()}").model_copy(update={"log": log})
     async with dashboard(Opening("watch", [job])) as ui:
         await ui.sees("1 Loading [bold]things", "2 lines folded", "5 ValueError: no room")
-        await ui.sees("6 slot 0", "3 lines folded", "rank 0 died", "rank 1 died")
+        await ui.sees("6 slot 0", "9 slot 3", "rank 0 died", "rank 1 died")
+        assert "slot 1" not in ui.screen
         await ui.press("enter")
         await ui.sees("1 INFO 01-04", 'File "a.py"')
         await ui.press("slash", *"g()", "enter")

@@ -74,7 +74,7 @@ def open_check(node: DOMNode, state: RunState, name: str) -> None:
         lines: list[Line] = [[("It has not ended yet.", "dim")]]
     else:
         lines = _check_lines(result)
-    about = [layout.with_code(check.about, "dim") for check in BUILT_IN if check.id == name]
+    about = [layout.with_code(f"What it checks: {check.about}", "dim") for check in BUILT_IN if check.id == name]
     lines = [*about, *lines]
     node.app.push_screen(DetailsReader(name, lines, state, [x.id for x in attempt.exchanges] if attempt else []))
 

@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import ClassVar
 
 from rich.cells import cell_len
@@ -104,18 +104,20 @@ class LogPane(TextPane):
 
 
 def _without_repeats(folds: list[Fold]) -> list[Fold]:
+    """Of lines that differ only in their numbers, the first stays, and the last, which has the latest figures."""
     kept: list[Fold] = []
-    for each in folds:
-        if kept and _pattern_of(kept[-1].title.text) == _pattern_of(each.title.text):
-            kept[-1].hidden += [each.title, *each.hidden]
-        else:
-            kept.append(each)
+    for _, group in groupby(folds, lambda each: _pattern_of(each.title.text)):
+        first, *repeats = group
+        kept.append(first)
+        if repeats and entry_of(repeats[-1].title).message != entry_of(first.title).message:
+            kept.append(repeats.pop())
+        first.hidden += [line for each in repeats for line in (each.title, *each.hidden)]
     return kept
 
 
 @lru_cache(maxsize=8192)
 def _pattern_of(text: str) -> str:
-    """Routine lines that differ only in their numbers are repeats. In a warning or an error the numbers matter."""
+    """A line's message without its numbers. In a warning or an error they matter, and stay."""
     entry = entry_of(LogLine(number=0, text=text))
     return entry.message if entry.level in ("warning", "error") else _NUMBER.sub("0", entry.message)
 

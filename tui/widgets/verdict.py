@@ -43,6 +43,9 @@ def _next_step(report: Report, fixed: list[Finding]) -> Line:
         line.append((f"Fixed: {fixed[0].title if len(fixed) == 1 else counted(len(fixed), 'finding')}. ", "pass"))
     if report.flags:
         return [*line, ("Restart with ", ""), (report.flags, "code")]
+    unfinished = [check for check in report.checks if check.unfinished]
+    if report.verdict == "incomplete" and unfinished and not any(check.findings for check in unfinished):
+        return [(f"{unfinished[0].id} did not finish: {unfinished[0].summary}. ", ""), *line, (report.tally, "dim")]
     if problems := problems_of(report):
         return [*layout.with_code(f"{problems[0].title}. "), *line, (report.tally, "dim")]
     accepted = {finding.key for finding in report.findings if finding.accepted is not None}
