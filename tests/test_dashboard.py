@@ -10,6 +10,9 @@ from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 from textual.widgets import Input, Select
 
 import seatrial
+from seatrial.core.journal import records
+from seatrial.core.journal.exchange import Exchange
+from seatrial.core.journal.intent import Intent
 from seatrial.core.report.layout import text_of
 from seatrial.core.runner.job import make_job
 from seatrial.profiles import edit, store
@@ -20,6 +23,7 @@ from seatrial.tui.opening import Opening
 from seatrial.tui.state.replay import ReplayState
 from seatrial.tui.state.run_state import RunState
 from seatrial.tui.state.views import VIEWS
+from seatrial.tui.widgets.stream import ReplyRows
 from seatrial.tui.widgets.verdict import verdict_line
 from tests.dashboard_driver import Driver, dashboard, running
 from tests.support import FIXTURES, eventually, free_port, run_on, simulated, with_fault
@@ -327,6 +331,20 @@ async def test_a_narrow_key_bar_keeps_help_and_quit_and_takes_a_click():
         await ui.sees("⏎ Run", "? Help", "q Quit")
         await ui.pilot.click("#key-bar", offset=(ui.screen.splitlines()[-1].index("Help"), 0))
         await ui.sees("─ Keys ─")
+
+
+def test_a_call_keeps_its_spaces_and_stays_open_while_it_arrives():
+    body = {"stream": True, "messages": [{"role": "user", "content": "Note it."}]}
+    sent = {"id": "x1", "check": "chat", "label": "", "method": "POST", "path": "/", "headers": {}, "body": body}
+    x = Exchange(records.Requested(t=0, intent=Intent(protocol="chat"), **sent))
+    x.apply(records.Responded(t=0, id="x1", status=200, headers={"content-type": "text/event-stream"}))
+    call = {"index": 0, "id": "c", "function": {"name": "note", "arguments": '{"text": "a  b"}'}}
+    shown = []
+    for choice in ({"delta": {"tool_calls": [call]}}, {"delta": {}, "finish_reason": "tool_calls"}):
+        x.apply(records.Chunk(t=1, id="x1", text=f"data: {json.dumps({'choices': [choice]})}\n\n"))
+        shown += map(text_of, ReplyRows(x, 60).lines(5, 1))
+
+    assert shown == ['tool call  note({"text": "a  b"}▌', 'tool call  note({"text": "a  b"})▌']
 
 
 def test_a_growing_text_wraps_as_the_whole_text_would():

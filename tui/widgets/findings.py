@@ -10,7 +10,7 @@ from seatrial.core.report.compare import Comparison
 from seatrial.core.report.layout import Line
 from seatrial.core.report.layout.report import gaps_of
 from seatrial.core.report.model import Report
-from seatrial.tui.lines import at_most, clipped, hanging, hint, justified
+from seatrial.tui.lines import at_most, clipped, hanging, hint, justified, width_of
 from seatrial.tui.widgets.list_pane import Item, ListPane
 
 # The keys of the items that are not findings.
@@ -18,6 +18,7 @@ NOT_TESTED = "not tested"
 CHANGES = "what changed"
 
 _ROOM_FOR_ID = 90
+_GAP_BEFORE_ID = 3
 _MOST_ROWS_SEEN = 3
 _ROWS_A_FINDING = 9
 """Of the whole screen, since other panes need theirs."""
@@ -134,7 +135,7 @@ def _finding_lines(finding: Finding, new: bool, brief: bool, width: int) -> list
     title: Line = [layout.mark(finding.severity), *layout.with_code(finding.title, "bold")]
     if new:
         title.append(("  new", "fail"))
-    if width >= _ROOM_FOR_ID:
+    if width >= max(_ROOM_FOR_ID, width_of(title) + _GAP_BEFORE_ID + len(finding.key)):
         title = justified(title, [(finding.key, "dim")], width)
     fix = hanging([[("  Fix   ", "dim"), *layout.with_code(finding.fix)]], width)
     if brief:

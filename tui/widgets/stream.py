@@ -8,7 +8,7 @@ from seatrial.core.journal import activity
 from seatrial.core.journal.exchange import Exchange, timing_of
 from seatrial.core.journal.run import Run
 from seatrial.core.report.layout import Line
-from seatrial.core.text import duration, one_line
+from seatrial.core.text import duration
 from seatrial.core.wire.lenient import string, table, tables
 from seatrial.core.wire.request import Request
 from seatrial.tui.lines import Tail, hanging, hint, shortened, wrapped_text
@@ -106,10 +106,11 @@ class ReplyRows:
         return _labelled("asked", _cut(self._asked, spare_rows, from_start=True), "dim")
 
     def _call_rows(self) -> list[str]:
-        rows = []
-        for call in self.exchange.reply.growing_calls[-8:]:
-            rows += wrapped_text(one_line(f"{call.name}({call.arguments.tail(400)})", 400), self._answer.width)
-        return rows
+        """With their spaces as they came. A call that is still arriving stays open."""
+        calls = [f"{call.name}({call.arguments.tail(400)})" for call in self.exchange.reply.growing_calls[-8:]]
+        if calls and not self.exchange.finish:
+            calls[-1] = calls[-1].removesuffix(")")
+        return [row for call in calls for row in wrapped_text(call, self._answer.width)]
 
     def lines(self, height: int, now_ms: float, from_start: bool = False) -> list[Line]:
         """Its last rows, or with `from_start` its first."""
