@@ -1,15 +1,20 @@
 """Fast keys, tiny windows, files that vanish and bugs of our own."""
 
+import asyncio
 import shutil
 import subprocess
 import sys
 import threading
 
+from textual._context import active_app
+
 import seatrial
 from seatrial.core.report.grading import Grader
 from seatrial.profiles import store
+from seatrial.tui.app import Dashboard
 from seatrial.tui.opening import Opening
 from seatrial.tui.screens.view import View
+from seatrial.tui.state.open_runs import OpenRuns
 from tests.dashboard_driver import dashboard, running
 from tests.support import FIXTURES, ROOT, eventually, run_on, simulated
 
@@ -37,6 +42,18 @@ async def test_every_list_pages_in_a_window_with_no_room():
             await ui.settled()
         await ui.pilot.resize_terminal(80, 24)
         await ui.sees("New profile")
+
+
+async def test_closing_while_a_journal_is_being_read_draws_nothing_more(monkeypatch):
+    monkeypatch.setattr(OpenRuns, "tick", lambda runs: True)
+    monkeypatch.setattr(OpenRuns, "unread", property(lambda runs: active_app.get().is_running))
+    drawn_while_running = []
+    monkeypatch.setattr(Dashboard, "_redraw", lambda app: drawn_while_running.append(app.is_running))
+    async with dashboard(stored_run()):
+        await eventually(lambda: drawn_while_running)
+        await asyncio.sleep(0.1)  # into the next frame's reading
+
+    assert all(drawn_while_running)
 
 
 async def test_deleting_the_run_on_show_closes_its_replay():

@@ -96,6 +96,8 @@ class Dashboard(BaseApp):
             self.action_leave(interrupted=True)
             return
         changed = await self._catch_up()
+        if not self.is_running:  # it closed meanwhile, and its panes are gone
+            return
         shown = self.runs.shown
         if shown is self.commanded and shown.error and not (self.commanded.folder or shown.stages):
             self.refusal = shown.error
