@@ -1,12 +1,9 @@
 """Fast keys, tiny windows, files that vanish and bugs of our own."""
 
-import asyncio
 import shutil
 import subprocess
 import sys
 import threading
-
-from textual._context import active_app
 
 import seatrial
 from seatrial.core.report.grading import Grader
@@ -14,7 +11,6 @@ from seatrial.profiles import store
 from seatrial.tui.app import Dashboard
 from seatrial.tui.opening import Opening
 from seatrial.tui.screens.view import View
-from seatrial.tui.state.open_runs import OpenRuns
 from tests.dashboard_driver import dashboard, running
 from tests.support import FIXTURES, ROOT, eventually, run_on, simulated
 
@@ -45,15 +41,18 @@ async def test_every_list_pages_in_a_window_with_no_room():
 
 
 async def test_closing_while_a_journal_is_being_read_draws_nothing_more(monkeypatch):
-    monkeypatch.setattr(OpenRuns, "tick", lambda runs: True)
-    monkeypatch.setattr(OpenRuns, "unread", property(lambda runs: active_app.get().is_running))
-    drawn_while_running = []
-    monkeypatch.setattr(Dashboard, "_redraw", lambda app: drawn_while_running.append(app.is_running))
-    async with dashboard(stored_run()):
-        await eventually(lambda: drawn_while_running)
-        await asyncio.sleep(0.1)  # into the next frame's reading
+    async def close_meanwhile():
+        patch.setattr(Dashboard, "is_running", False)
+        return True
 
-    assert all(drawn_while_running)
+    drawn = []
+    async with dashboard(stored_run()) as ui:
+        with monkeypatch.context() as patch:
+            patch.setattr(ui.app, "_catch_up", close_meanwhile)
+            patch.setattr(ui.app, "_redraw", lambda: drawn.append("a frame"))
+            await ui.app._tick()
+
+    assert drawn == []
 
 
 async def test_deleting_the_run_on_show_closes_its_replay():

@@ -33,6 +33,7 @@ async def test_a_tap_lists_requests_cancels_one_and_hands_one_to_try():
                 return_exceptions=True,
             )
             await ui.sees("The ship", "c Cancel")
+            await eventually(lambda: ui.app.screen.stream.size.height > ui.app.screen.requests.size.height)
             await ui.press("c")
             await ui.sees("closed in")
             await story

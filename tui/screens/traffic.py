@@ -47,6 +47,7 @@ class TrafficView(FindingKeys, ReplayKeys):
         self.findings = FindingsPane("findings")
         self.shrinking = ShrinkingPane("shrinking")
         self.requests = ExchangesPane("traffic")
+        self.requests.holds_still = False  # a client may send one long request, whose reply needs the rows
         self.stream = StreamPane("stream")
         self.lanes = LanesPane("lanes")
         self.lanes.check = traffic.ID

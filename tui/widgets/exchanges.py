@@ -100,6 +100,8 @@ def _line(x: Exchange, cited: Mapping[str, str], purpose: str, width: int) -> Li
 class ExchangesPane(ListPane):
     exchanges: Sequence[Exchange] = ()
     """Set by the view."""
+    holds_still = True
+    """While requests keep coming it takes its full room, so that the panes do not move."""
 
     def titles(self) -> tuple[str, str]:
         count = len(self.exchanges)
@@ -112,8 +114,7 @@ class ExchangesPane(ListPane):
         return next(reversed(self.keys()), None)
 
     def rows_wanted(self, width: int) -> int:
-        """While requests keep coming it takes its full room, so that the panes hold still."""
-        return _MOST_LISTED if self.state.busy else len(self.exchanges)
+        return _MOST_LISTED if self.holds_still and self.state.busy else len(self.exchanges)
 
     def items(self, width: int) -> list[Item]:
         exchanges = self.exchanges
