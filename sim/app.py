@@ -9,6 +9,7 @@ from aiohttp.typedefs import Handler
 
 from seatrial.sim import (
     faults,  # noqa: F401  (importing them registers them)
+    side_routes,
     template,
 )
 from seatrial.sim.engine import Config, Engine
@@ -54,7 +55,7 @@ def application(config: Config) -> web.Application:
     }
     app.add_routes([web.get(path, _page(content)) for path, content in pages.items()])
     app.add_routes([web.post(protocol.path, partial(serve, engine, name)) for name, protocol in PROTOCOLS.items()])
-    app.add_routes(template.routes(engine))
+    app.add_routes([*template.routes(engine), *side_routes.routes(engine)])
     return app
 
 

@@ -34,6 +34,16 @@ def _sampled(words: list[str], sampling: Sampling) -> list[str]:
     return [random.choice(_OTHER_WORDS.get(word, [word])) for word in words]
 
 
+def resampled(text: str, choice: int) -> str:
+    """How a later choice of the same request words a story."""
+    other = {
+        word: words[(place + choice) % len(words)]
+        for words in _OTHER_WORDS.values()
+        for place, word in enumerate(words)
+    }
+    return re.sub(r"\w+", lambda found: other.get(found[0], found[0]), text)
+
+
 def _story(asked: re.Match[str], prompt: Prompt) -> str:
     about = re.search(r"about (\d+) words", asked.string)
     endless = "long" in asked.string
@@ -107,8 +117,16 @@ def _said_first(prompt: Prompt) -> str:
     return told[1] if told else ""
 
 
+def _said_last(prompt: Prompt) -> str:
+    question, _ = planner.since_question(prompt)
+    told = re.search(r'\nThen repeat this text exactly: "(.*)"$', question.text[-4000:])
+    return told[1] if told else ""
+
+
 def answer(prompt: Prompt) -> Answer:
     calls = planner.next_calls(prompt)
     plan = "A tool can do this, so I will call it." if calls else "I have all that I need, so I will answer."
     reasoning = f"Let me read the request with care. {plan}" if prompt.thinking else ""
-    return Answer(_said_first(prompt) if calls else _text(prompt), calls, reasoning)
+    if not calls:
+        return Answer(_text(prompt), reasoning=reasoning)
+    return Answer(_said_first(prompt), calls, reasoning, _said_last(prompt))

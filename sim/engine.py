@@ -93,6 +93,7 @@ def generate(answer: Answer, job: Job, prompt_tokens: int) -> Output:
     pieces += [Piece("text", token) for token in tokenize(text.partition(stop)[0] if stop else text)]
     for place, call in enumerate(answer.calls):
         pieces += [Piece("call", token, place) for token in ["", *tokenize(call.arguments)]]  # first comes its name
+    pieces += [Piece("text", token) for token in tokenize(answer.afterword)]
     cap = prompt.cap or job.engine.config.context - prompt_tokens
     begun = len({piece.call for piece in pieces[:cap] if piece.kind == "call"})
     calls = [replace(call, id=call.id or f"call_{secrets.token_hex(8)}") for call in answer.calls[:begun]]

@@ -57,6 +57,8 @@ class Prompt:
     tools: list[Json] = field(default_factory=list)
     """Each with `name`, `description` and `parameters`, and `namespace` or `free_text` where they apply."""
     choice: str = "auto"
+    allowed: list[str] | None = None
+    """The only tools that may be called, where the request lists them."""
     parallel: bool = True
     schema: Json | None = None
     stop: list[str] = field(default_factory=list)
@@ -93,6 +95,8 @@ class Answer:
     text: str = ""
     calls: list[Call] = field(default_factory=list)
     reasoning: str = ""
+    afterword: str = ""
+    """Text that follows the calls."""
 
 
 @dataclass

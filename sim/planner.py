@@ -98,9 +98,13 @@ def _planned(question: Turn, since: list[Turn], tools: list[Json], known: list[t
 
 
 def next_calls(prompt: Prompt) -> list[Call]:
+    if not prompt.tools and prompt.choice not in ("auto", "none"):
+        raise ValueError("`tool_choice` asks for a call, and there are no tools")
     if not prompt.tools or prompt.choice == "none":
         return []
     tools = {tool["name"]: tool for tool in prompt.tools if prompt.choice in ("auto", "required", tool["name"])}
+    if prompt.allowed is not None:
+        tools = {name: tool for name, tool in tools.items() if name in prompt.allowed}
     if not tools:
         raise ValueError(f"`tool_choice` names {prompt.choice!r}, which is not among the tools")
     question, since = since_question(prompt)

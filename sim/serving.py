@@ -13,6 +13,9 @@ from seatrial.sim.faults.registry import apply
 from seatrial.sim.model import MODEL, Answer, Frame, Output, Pause, Refusal
 from seatrial.sim.protocols import PROTOCOLS, responses
 
+MALFORMED = (KeyError, TypeError, ValueError, AttributeError, IndexError, RecursionError)
+"""What reading a body of the wrong shape raises."""
+
 
 async def serve(engine: Engine, name: str, request: web.Request) -> web.StreamResponse:
     protocol, job = PROTOCOLS[name], Job(engine, name, {})
@@ -48,7 +51,7 @@ def _read(job: Job, raw: bytes) -> tuple[int, Answer]:
         job.prompt = PROTOCOLS[job.protocol].read(job.body)
         job.prompt = prompt = apply("prompt", job.prompt, job)
         tokens, answer = prompt.tokens, brain.answer(prompt)
-    except (KeyError, TypeError, ValueError, AttributeError, IndexError, RecursionError) as error:
+    except MALFORMED as error:
         raise Refusal(400, f"The request is malformed: {type(error).__name__}: {error}") from None
     if prompt.model != MODEL:
         raise Refusal(404, f"The model `{prompt.model}` does not exist.")

@@ -132,7 +132,7 @@ def as_sse(events, named=True):
     return "".join(map(framed, events))
 
 
-def exchange_with(protocol, text, **body):
+def exchange_with(protocol, text, /, **body):
     """A finished exchange whose reply is `text`."""
     fields = {"check": "traffic", "label": "", "method": "POST", "path": "/", "headers": {}}
     body = {"stream": True, "tools": [{"name": "tide"}]} | body

@@ -71,6 +71,27 @@ def calls_from_one(events):
     return setting("tool_calls", 0, "index", to=lambda index: index + 1)(events)
 
 
+def with_summary(kept=True, in_closing_event=True):
+    def change(events):
+        item = {"id": "rs", "type": "reasoning", "summary": []}
+        done = item | {"summary": [{"type": "summary_text", "text": "Hm."}] if kept else []}
+        place = {"item_id": "rs", "output_index": 3, "summary_index": 0}
+        events[-1:-1] = [
+            {"type": "response.output_item.added", "output_index": 3, "item": item},
+            {"type": "response.reasoning_summary_text.delta", "delta": "Hm.", **place},
+            {"type": "response.output_item.done", "output_index": 3, "item": done},
+        ]
+        events[-1]["response"]["output"] += [done] if in_closing_event else []
+        return [event | {"sequence_number": number} for number, event in enumerate(events)]
+
+    return change
+
+
+def cut_in_a_completed_call(response):
+    response["output"][-1] |= {"status": "completed", "arguments": '{"port": '}
+    return response | {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}}
+
+
 # What Codex, opencode, Qwen Code, the AI SDK, openai-agents, pydantic-ai and LangChain did with each change.
 BREAKS_A_CLIENT = [
     ("responses", without("output_item.done"), Breach.NO_ITEM_DONE),
@@ -161,6 +182,25 @@ OTHERS = [
     ("messages", repeating(0), Breach.START_REPEATED),
     ("messages", repeating(13), Breach.BLOCK_STOPPED_TWICE),
     ("messages", setting("index", to=lambda index: index + 1), Breach.BLOCK_INDEX_GAP),
+    (
+        "chat",
+        setting("choices", to=lambda one: [one[0] | {"logprobs": {"content": ["I"]}}], at=1),
+        Breach.WRONG_FIELD_TYPE,
+    ),
+    ("responses", setting("sequence_number", to=1, at=7), Breach.EVENTS_MISNUMBERED),
+    (
+        "responses",
+        lambda events: [*events[:-1], events[-1] | {"type": "response.incomplete"}],
+        Breach.WRONG_CLOSING_EVENT,
+    ),
+    ("responses", repeating(18), Breach.FINISH_REPEATED),
+    ("responses", setting("item", "arguments", to="{}", at=8), Breach.CONTENT_SENT_TWICE),
+    ("responses", setting("part", "text", to="I will ", at=2), Breach.CONTENT_SENT_TWICE),
+    ("responses", with_summary(kept=False), Breach.REASONING_NOT_KEPT),
+    ("responses", with_summary(in_closing_event=False), Breach.REASONING_NOT_KEPT),
+    ("responses", lambda events: setting("summary_index")(with_summary()(events)), Breach.MISSING_FIELD),
+    ("messages", setting("text", to=lambda text: text and "\n"), Breach.EMPTY_BLOCK),
+    ("messages", repeating(18), Breach.FINISH_REPEATED),
 ]
 PLAIN = [
     ("chat", setting("object"), Breach.NO_ENVELOPE),
@@ -174,6 +214,13 @@ PLAIN = [
     ("messages", setting("signature"), Breach.NO_SIGNATURE),
     ("chat", setting("choices", to=lambda one: [*one, one[0] | {"index": 1}]), Breach.WRONG_CHOICE_INDEX),
     ("chat", setting("created"), Breach.NO_ENVELOPE),
+    ("responses", setting("output", 0, "status", to="in_progress"), Breach.WRONG_ITEM_STATUS),
+    ("responses", cut_in_a_completed_call, Breach.WRONG_ITEM_STATUS),
+    ("responses", setting("content", 0, "type", to="text"), Breach.WRONG_PART_TYPE),
+    ("responses", setting("output", 2, "id", to="fc_call_a"), Breach.ITEMS_SHARE_ID),
+    ("responses", setting("text", to=""), Breach.EMPTY_BLOCK),
+    ("messages", setting("content", to=lambda blocks: blocks[1:2] * 5), Breach.TEXT_IN_FRAGMENTS),
+    ("messages", setting("content", 2, "id", to="functions.tide:0"), Breach.ILLEGAL_CALL_ID),
 ]
 
 
@@ -230,6 +277,14 @@ def test_each_other_breach_is_named_alone(protocol, change, breach):
 def test_a_plain_reply_has_its_rules_too(protocol, change, breach):
     assert exchange_with(protocol, json.dumps(whole_of(protocol)), stream=False).breaches == {}
     assert list(exchange_with(protocol, json.dumps(change(whole_of(protocol))), stream=False).breaches) == [breach]
+
+
+def test_a_summary_and_cited_passages_are_no_breach():
+    cited = {"type": "text", "text": "High.", "citations": [{"type": "char_location"}]}
+    message = json.dumps(whole_of("messages") | {"content": [cited] * 5})
+
+    assert streamed("responses", with_summary()).breaches == {}
+    assert exchange_with("messages", message, stream=False).breaches == {}
 
 
 def test_every_breach_is_tested():

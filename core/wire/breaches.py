@@ -19,6 +19,7 @@ class Breach(StrEnum):
     NO_FINISH_REASON = "no-finish-reason"
     UNKNOWN_FINISH_REASON = "unknown-finish-reason"
     TWO_FINISH_REASONS = "two-finish-reasons"
+    FINISH_REPEATED = "finish-repeated"
     CONTENT_AFTER_FINISH = "content-after-finish"
     CONTENT_AFTER_END = "content-after-end"
     NO_END_MARKER = "no-end-marker"
@@ -37,7 +38,6 @@ class Breach(StrEnum):
     EMPTY_ROLE = "empty-role"
     ROLE_REPEATED = "role-repeated"
     EMPTY_FINISH_REASON = "empty-finish-reason"
-    FINISH_REPEATED = "finish-repeated"
     CONTENT_NOT_TEXT = "content-not-text"
     USAGE_NOT_LAST = "usage-not-last"
     NO_CALL_INDEX = "no-call-index"
@@ -52,6 +52,8 @@ class Breach(StrEnum):
     # Responses and Messages
     NO_EVENT_TYPE = "no-event-type"
     DELTA_OF_WRONG_TYPE = "delta-of-wrong-type"
+    EMPTY_BLOCK = "empty-block"
+    TEXT_IN_FRAGMENTS = "text-in-fragments"
 
     # Responses
     NO_RESPONSE_CREATED = "no-response-created"
@@ -71,6 +73,13 @@ class Breach(StrEnum):
     FINAL_OUTPUT_EMPTY = "final-output-empty"
     SPARSE_RESPONSE = "sparse-response"
     USAGE_INCOMPLETE = "usage-incomplete"
+    EVENTS_MISNUMBERED = "events-misnumbered"
+    WRONG_CLOSING_EVENT = "wrong-closing-event"
+    WRONG_ITEM_STATUS = "wrong-item-status"
+    WRONG_PART_TYPE = "wrong-part-type"
+    ITEMS_SHARE_ID = "items-share-id"
+    CONTENT_SENT_TWICE = "content-sent-twice"
+    REASONING_NOT_KEPT = "reasoning-not-kept"
 
     # Messages
     NO_EVENT_NAME = "no-event-name"
@@ -82,7 +91,7 @@ class Breach(StrEnum):
     CONTENT_IN_BLOCK_START = "content-in-block-start"
     NO_BLOCK_STOP = "no-block-stop"
     NO_SIGNATURE = "no-signature"
-    EMPTY_BLOCK = "empty-block"
+    ILLEGAL_CALL_ID = "illegal-call-id"
     BLOCK_STOPPED_TWICE = "block-stopped-twice"
     BLOCK_INDEX_REUSED = "block-index-reused"
     BLOCK_INDEX_GAP = "block-index-gap"

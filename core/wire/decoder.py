@@ -18,8 +18,14 @@ class Decoder(ABC):
         """In the chat protocol's words."""
         self.stop_reason = ""
         """On Messages, in that protocol's own word."""
-        self.reply_id = ""
-        """On Responses, where a later request may name it."""
+        self.stop_sequence = ""
+        """On Messages, the one that was met."""
+        self.envelope: Json = {}
+        """A plain reply's body. Of a stream, the part with the reply's id: its response, message or last chunk."""
+        self.usage_reports = 0
+        """On chat, the chunks that count prompt tokens."""
+        self.usage_alone = False
+        """On chat, one of them has no choice."""
         self.call_items: list[Json] = []
         """On Responses: each finished call as it came, with its type and namespace."""
         self.ended = False
@@ -35,6 +41,10 @@ class Decoder(ABC):
         self.logprobs: list[TokenLogprob] = []
         self._calls = 0
         self._open_calls: list[int] = []
+
+    @property
+    def reply_id(self) -> str:
+        return string(self.envelope.get("id"))
 
     @abstractmethod
     def is_reply(self, body: Json) -> bool: ...

@@ -1,11 +1,15 @@
 """Reads a reply as strictly as its clients do. The decoder, beside it, makes what sense it can of the same frames."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from itertools import groupby
 
 from seatrial.core.wire.breaches import Breach, Breaches
 from seatrial.core.wire.lenient import string
 from seatrial.core.wire.shapes import Shape, first_flaw
 from seatrial.profiles.model import Json
+
+_MOST_BLOCKS_IN_A_ROW = 4
 
 
 class Grammar(ABC):
@@ -38,6 +42,13 @@ class Grammar(ABC):
             general, path = flaw
             self.note(breach or general, value, f"`{path.removeprefix('.')}`")
         return flaw is None
+
+    def check_fragments(self, kinds: Iterable[object], prose: tuple[str, ...]) -> None:
+        """`kinds` are the types of a reply's blocks or items, in order."""
+        for kind, row in groupby(kinds):
+            blocks = len(list(row))
+            if kind in prose and blocks > _MOST_BLOCKS_IN_A_ROW:
+                self.note(Breach.TEXT_IN_FRAGMENTS, f"{blocks} of the type `{kind}` in a row")
 
     def check_role(self, message: Json) -> None:
         if message.get("role") != "assistant":

@@ -42,6 +42,8 @@ class Request:
     tool_choice: str | None = None
     """`auto`, `none`, `required` or a tool's name."""
     has_tool_result: bool = False
+    prefill: str | None = None
+    """The assistant's own words, where the conversation ends with them."""
     reply_schema: Json | None = None
     texts: list[str] = field(default_factory=list)
     """What a chat template puts into the prompt: messages, calls, results and tools."""
@@ -80,6 +82,7 @@ def read_common(body: Json, token_limit_fields: Iterable[str]) -> Request:
         token_limit=token_limit_in(body, token_limit_fields),
         stop=_stop_strings(body),
         thinking=_thinking(body),
+        prefill=_prefill(body),
     )
 
 
@@ -109,6 +112,14 @@ def openai_tool_choice(choice: object) -> str | None:
 def schema_in(holder: object) -> Json | None:
     schema = table(holder).get("schema")
     return schema if isinstance(schema, dict) else None
+
+
+def _prefill(body: Json) -> str | None:
+    turns = tables(body.get("messages", body.get("input")))
+    if not turns or turns[-1].get("role") != "assistant":
+        return None
+    content = turns[-1].get("content")
+    return string(content) or "".join(string(part.get("text")) for part in tables(content))
 
 
 def _stop_strings(body: Json) -> list[str]:

@@ -10,7 +10,7 @@ from aiohttp.typedefs import Handler
 
 from seatrial.sim.engine import Job
 from seatrial.sim.faults.registry import Stage, choice_of, delta_of, each_delta, variation
-from seatrial.sim.model import MODEL, Answer, Frame, Json, Output, Pause, Piece, Prompt, Refusal
+from seatrial.sim.model import MODEL, Answer, Frame, Json, Output, Pause, Piece, Prompt, Refusal, tokenize
 
 Frames = Iterator[Frame]
 Chunks = AsyncIterator[bytes]
@@ -169,8 +169,9 @@ def named_call_stops(output: Output, job: Job) -> Output:
 
 @variation("markup-under-tool-choice-none", "output")
 def markup_under_none(output: Output, job: Job) -> Output:
-    markup = Piece("text", '<tool_call>\n{"name": "get_order", "arguments": {}}\n</tool_call>')
-    return replace(output, pieces=[markup], finish="stop") if job.prompt.choice == "none" else output
+    markup = tokenize('<tool_call>\n{"name": "get_order", "arguments": {}}\n</tool_call>')
+    pieces = [Piece("text", token) for token in markup]
+    return replace(output, pieces=pieces, finish="stop") if job.prompt.choice == "none" else output
 
 
 @variation("wording-varies", "answer")

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 
+from seatrial.sim import brain
 from seatrial.sim.engine import Job
 from seatrial.sim.model import MODEL, Call, Frame, Json, Output, Pause, Piece, Prompt, Turn
 from seatrial.sim.protocols import reading
@@ -48,6 +49,7 @@ def read(body: Json) -> Prompt:
         [_turn(message) for message in reading.listed(body, "messages")],
         tools=[_tool(tool) for tool in body.get("tools") or []],
         choice=reading.choice(body.get("tool_choice")),
+        allowed=reading.allowed_tools(body.get("tool_choice")),
         parallel=body.get("parallel_tool_calls") is not False,
         schema=_schema(body.get("response_format") or {}),
         stop=reading.stops(body.get("stop")),
@@ -78,6 +80,12 @@ def _call(call: Call, arguments: str) -> Json:
     return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments}}
 
 
+def _of_choice(message: Json, index: int, job: Job) -> Json:
+    if index and job.prompt.sampling.random and message.get("content"):
+        return message | {"content": brain.resampled(message["content"], index)}
+    return dict(message)
+
+
 def whole(output: Output, job: Job) -> Json:
     message: Json = {"role": "assistant", "content": output.joined("text") or (None if output.calls else "")}
     reasoning = output.joined("reasoning")
@@ -89,7 +97,8 @@ def whole(output: Output, job: Job) -> Json:
     logprobs = {"content": entries} if entries else None
     copies = _copies(job.body)
     choices = [
-        {"index": i, "message": message, "logprobs": logprobs, "finish_reason": output.finish} for i in range(copies)
+        {"index": i, "message": _of_choice(message, i, job), "logprobs": logprobs, "finish_reason": output.finish}
+        for i in range(copies)
     ]
     return _envelope(output, "chat.completion") | {
         "choices": choices,
@@ -105,7 +114,7 @@ def frames(output: Output, job: Job) -> Iterator[Frame]:
     def chunks(delta: Json, generated: int, finish: str | None = None, **more: Json) -> Iterator[Json]:
         running = {"usage": _usage(output, generated, details=False)} if options.get("continuous_usage_stats") else {}
         for index in range(copies):
-            choice = {"index": index, "delta": dict(delta), "finish_reason": finish, **more}
+            choice = {"index": index, "delta": _of_choice(delta, index, job), "finish_reason": finish, **more}
             yield envelope | {"choices": [choice]} | running
 
     yield from chunks({"role": "assistant", "content": ""}, 0)

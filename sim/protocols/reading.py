@@ -37,6 +37,8 @@ def turn(role: str, content: Any) -> Turn:
                 texts.append(part["refusal"])
             case "document" if part["source"]["type"] == "text":
                 texts.append(part["source"]["data"])
+            case "document" if part["source"]["type"] == "content":
+                texts.append(turn(role, part["source"]["content"]).text)
             case "image_url":
                 made.images.append(decoded(part["image_url"]["url"]))
             case "input_image":
@@ -61,6 +63,12 @@ def choice(value: Any) -> str:
         return str(value or "auto")
     inner = value.get(value.get("type", "function"), value)
     return str(inner["mode"] if value.get("type") == "allowed_tools" else inner["name"])
+
+
+def allowed_tools(value: Any) -> list[str] | None:
+    if not (isinstance(value, dict) and value.get("type") == "allowed_tools"):
+        return None
+    return [tool.get("function", tool)["name"] for tool in value.get("allowed_tools", value)["tools"]]
 
 
 def sampling(fields: Json) -> Sampling:

@@ -3,11 +3,13 @@
 import time
 from collections.abc import Iterator
 
-from seatrial.sim.engine import Job
+from seatrial.sim.engine import Engine, Job
 from seatrial.sim.model import MODEL, Call, Frame, Json, Output, Pause, Prompt, Refusal, Turn
 from seatrial.sim.protocols import reading
 
 _MOST_STORED = 200
+_PASSED_OVER = ("_call", "_output", "additional_tools", "compaction")
+"""Endings of the types of items that only OpenAI's own models can read."""
 _EVENTS = {"reasoning": "reasoning_text", "text": "output_text", "call": "function_call_arguments"}
 
 
@@ -26,7 +28,7 @@ def _add(item: Json, turns: list[Turn]) -> None:
             turns[-1].calls.append(Call(item["name"], item["input"], item["call_id"]))
         case "function_call_output" | "custom_tool_call_output":
             turns.append(reading.turn("tool", item["output"]))
-        case _ if not kind.endswith(("_call", "_output")):  # what OpenAI's own tools did is passed over
+        case _ if not kind.endswith(_PASSED_OVER):
             raise ValueError(f"unknown input item {kind!r}")
 
 
@@ -47,14 +49,30 @@ def _functions(tools: list[Json]) -> Iterator[Json]:
 
 
 def with_earlier_turns(job: Job) -> Json:
-    """Puts the conversation that `previous_response_id` names before the input."""
-    body, stored = job.body, _stored(job)
-    previous = body.get("previous_response_id")
-    if previous is None:
-        return body
-    if previous not in stored:
-        raise Refusal(404, f"No stored response has the id {previous!r}.")
-    return body | {"input": [*stored[previous], *_input_items(body)]}
+    """Puts the conversation that `previous_response_id` names before the input, and items in place of references."""
+    body = job.body
+    items = [
+        _referred(item["id"], job) if item.get("type") == "item_reference" else item for item in _input_items(body)
+    ]
+    if body.get("previous_response_id") is not None:
+        earlier, response = stored(body["previous_response_id"], job.engine)
+        items = [*earlier, *response["output"], *items]
+    return body | {"input": items}
+
+
+def stored(name: str, engine: Engine) -> tuple[list[Json], Json]:
+    """A response, after its input."""
+    if name not in _store_of(engine):
+        raise Refusal(404, f"No stored response has the id {name!r}.")
+    return _store_of(engine)[name]
+
+
+def _referred(name: str, job: Job) -> Json:
+    for _, response in _store_of(job.engine).values():
+        for item in response["output"]:
+            if item["id"] == name:
+                return dict(item)
+    raise Refusal(404, f"No stored item has the id {name!r}.")
 
 
 def _input_items(body: Json) -> list[Json]:
@@ -63,17 +81,17 @@ def _input_items(body: Json) -> list[Json]:
     return reading.listed(body, "input")
 
 
-def _stored(job: Job) -> dict[str, list[Json]]:
-    stored: dict[str, list[Json]] = job.engine.memory.setdefault("responses", {})
-    return stored
+def _store_of(engine: Engine) -> dict[str, tuple[list[Json], Json]]:
+    store: dict[str, tuple[list[Json], Json]] = engine.memory.setdefault("responses", {})
+    return store
 
 
 def _store(response: Json, job: Job) -> None:
-    stored = _stored(job)
+    store = _store_of(job.engine)
     if job.body.get("store") is not False:
-        stored[response["id"]] = [*_input_items(job.body), *response["output"]]
-    if len(stored) > _MOST_STORED:
-        del stored[next(iter(stored))]
+        store[response["id"]] = _input_items(job.body), response
+    if len(store) > _MOST_STORED:
+        del store[next(iter(store))]
 
 
 def read(body: Json) -> Prompt:
@@ -86,6 +104,7 @@ def read(body: Json) -> Prompt:
         turns,
         tools=list(_functions(body.get("tools") or [])),
         choice=reading.choice(body.get("tool_choice")),
+        allowed=reading.allowed_tools(body.get("tool_choice")),
         parallel=body.get("parallel_tool_calls") is not False,
         schema=form.get("schema", {}) if form.get("type", "text") != "text" else None,
         cap=reading.token_limit(body.get("max_output_tokens")),
@@ -101,7 +120,9 @@ def _part(kind: str, text: str) -> Json:
 
 def _item(output: Output, kind: str, place: int, done: bool) -> Json:
     text = output.joined(kind, place) if done else ""
-    common = {"id": f"{kind}_{output.id}_{place}", "status": "completed" if done else "in_progress"}
+    last = output.pieces[-1]
+    ending = "incomplete" if output.finish == "length" and (kind, place) == (last.kind, last.call) else "completed"
+    common = {"id": f"{kind}_{output.id}_{place}", "status": ending if done else "in_progress"}
     if kind == "call":
         call = output.calls[place]
         if call.free_text:
@@ -139,7 +160,7 @@ def whole(output: Output, job: Job) -> Json:
         "status": "incomplete" if cut else "completed",
         "incomplete_details": {"reason": "max_output_tokens"} if cut else None,
         "output": _items(output, job),
-        "parallel_tool_calls": True,
+        "parallel_tool_calls": job.prompt.parallel,
         "tool_choice": job.body.get("tool_choice", "auto"),
         "tools": job.body.get("tools", []),
         "usage": {

@@ -1,6 +1,7 @@
 """Token limits and finish reasons must agree with the text. No tokenizer is assumed: only wide bounds."""
 
 from seatrial.core.findings.expectations import LONG_PROMPT_WORDS, expects_content, met
+from seatrial.core.findings.finding import Severity
 from seatrial.core.findings.kind import FindingKind, Origin
 from seatrial.core.findings.known_limits import severity_on
 from seatrial.core.findings.observation import Observation, judge
@@ -88,6 +89,11 @@ PROTOCOL_VIOLATION = FindingKind(
     severity="warn",
     spoils=False,
 )
+
+
+def violation(subject: str, severity: Severity, title: str, seen: str, *exchanges: Exchange) -> Observation:
+    """Each subject is a finding of its own, so that one can be accepted alone."""
+    return Observation(PROTOCOL_VIOLATION, seen, exchanges, severity, subject=subject, title=title)
 
 
 @judge(PROTOCOL_VIOLATION)

@@ -3,7 +3,7 @@
 from seatrial.core.findings.control_labels import Control
 from seatrial.core.findings.expectations import missed, too_long
 from seatrial.core.findings.kind import FindingKind, Origin
-from seatrial.core.findings.observation import judge
+from seatrial.core.findings.observation import Observation, judge
 from seatrial.core.journal.exchange import Exchange
 from seatrial.core.journal.run import Run
 from seatrial.core.text import duration, quoted
@@ -42,10 +42,12 @@ ERROR_UNDER_200 = FindingKind(
 
 
 @judge(ERROR_UNDER_200)
-def error_under_200(x: Exchange, run: Run) -> str | None:
-    if x.status == 200 and x.reply.error and not x.throttled:
-        return f"HTTP 200 carried the error {quoted(x.reply.error, limit=160)}"
-    return None
+def error_under_200(x: Exchange, run: Run) -> Observation | None:
+    if not (x.status == 200 and x.reply.error) or x.throttled:
+        return None
+    rare_mistake = x.check == "hazards" and x.expect.refusal == "required"  # no ordinary client meets it
+    seen = f"HTTP 200 carried the error {quoted(x.reply.error, limit=160)}"
+    return Observation(ERROR_UNDER_200, seen, [x], "warn" if rare_mistake else None)
 
 
 CLIENT_ERROR_AS_500 = FindingKind(

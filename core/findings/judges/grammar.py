@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from seatrial.core.findings.finding import Severity
-from seatrial.core.findings.judges.accounting import PROTOCOL_VIOLATION
+from seatrial.core.findings.judges.accounting import PROTOCOL_VIOLATION, violation
 from seatrial.core.findings.judges.streams import (
     INVALID_RESPONSE,
     STREAM_BUFFERED,
@@ -49,6 +49,7 @@ _RULES = {
     Breach.NO_ROLE: _Rule("warn", "The reply has no role, or none before its content"),
     Breach.UNKNOWN_FINISH_REASON: _Rule("warn", "A reply ends with an unknown finish reason"),
     Breach.TWO_FINISH_REASONS: _Rule("warn", "A reply has two finish reasons"),
+    Breach.FINISH_REPEATED: _Rule("warn", "The finish reason is sent twice, and some clients act on each"),
     Breach.CONTENT_AFTER_FINISH: _Rule("warn", "Content comes after its reply or block has finished"),
     Breach.CONTENT_AFTER_END: _Rule("fail", "Content comes after the end marker, where clients stop reading"),
     Breach.NO_CALL_ID: _Rule("fail", "A tool call starts with no id", TOOL_DELTA_MISSING_FIELDS),
@@ -67,7 +68,6 @@ _RULES = {
     ),
     Breach.EMPTY_ROLE: _Rule("warn", 'Deltas carry the role "", which clients that validate them refuse'),
     Breach.EMPTY_FINISH_REASON: _Rule("warn", 'Chunks have the finish reason "" for null, which strict types refuse'),
-    Breach.FINISH_REPEATED: _Rule("warn", "The finish reason is sent twice, and some clients act on each"),
     Breach.CONTENT_NOT_TEXT: _Rule("warn", "`content` is not a string"),
     Breach.USAGE_NOT_LAST: _Rule("warn", "Usage is not in the last chunk, so the SDK loses it"),
     Breach.NO_CALL_INDEX: _Rule("fail", "A tool call's delta has no index", TOOL_DELTA_MISSING_FIELDS),
@@ -81,6 +81,8 @@ _RULES = {
     # Responses and Messages
     Breach.NO_EVENT_TYPE: _Rule("warn", "An event's data has no `type`"),
     Breach.DELTA_OF_WRONG_TYPE: _Rule("fail", "A delta is aimed at a block or item of another type"),
+    Breach.EMPTY_BLOCK: _Rule("warn", "An empty text block stands beside a call, and strict APIs refuse it as history"),
+    Breach.TEXT_IN_FRAGMENTS: _Rule("warn", "One text comes as many blocks or items, which clients show apart"),
     # Responses
     Breach.NO_RESPONSE_CREATED: _Rule("warn", "The stream does not start with `response.created`"),
     Breach.RESPONSE_ID_CHANGES: _Rule("warn", "The response's id changes within one stream"),
@@ -97,6 +99,13 @@ _RULES = {
     Breach.FINAL_OUTPUT_EMPTY: _Rule("warn", "The closing event's `output` is empty, and the SDK returns that"),
     Breach.SPARSE_RESPONSE: _Rule("warn", "A response lacks a field that clients with strict types need"),
     Breach.USAGE_INCOMPLETE: _Rule("fail", "A response's usage lacks a count"),
+    Breach.EVENTS_MISNUMBERED: _Rule("warn", "`sequence_number` does not grow, and gateways drop or sort events by it"),
+    Breach.WRONG_CLOSING_EVENT: _Rule("warn", "The closing event's name contradicts its response's status"),
+    Breach.WRONG_ITEM_STATUS: _Rule("warn", "An item's status does not say whether it was finished"),
+    Breach.WRONG_PART_TYPE: _Rule("warn", "An answer's part is not `output_text`, so the SDK reads no text"),
+    Breach.ITEMS_SHARE_ID: _Rule("warn", "Two items have the same id, and clients keep items by it"),
+    Breach.CONTENT_SENT_TWICE: _Rule("warn", "An item has content before its deltas, and the SDK joins both"),
+    Breach.REASONING_NOT_KEPT: _Rule("warn", "Streamed reasoning is missing from what clients keep and send back"),
     # Messages
     Breach.NO_EVENT_NAME: _Rule("fail", "An event has no `event:` line with its type, so clients pass over it"),
     Breach.NO_MESSAGE_START: _Rule("fail", "The stream does not start with `message_start`"),
@@ -107,7 +116,7 @@ _RULES = {
     Breach.CONTENT_IN_BLOCK_START: _Rule("warn", "Content comes in a block's start, and clients read only its deltas"),
     Breach.NO_BLOCK_STOP: _Rule("warn", "A block has no `content_block_stop`, at which the SDK hands it on"),
     Breach.NO_SIGNATURE: _Rule("warn", "A thinking block has no `signature`, which clients with strict types need"),
-    Breach.EMPTY_BLOCK: _Rule("warn", "An empty text block stands beside a call, and strict APIs refuse it as history"),
+    Breach.ILLEGAL_CALL_ID: _Rule("warn", "A call's id holds characters that strict APIs refuse as history"),
     Breach.BLOCK_STOPPED_TWICE: _Rule("warn", "A block is stopped twice, and clients hand it on each time"),
     Breach.BLOCK_INDEX_REUSED: _Rule("fail", "Two blocks have the same index"),
     Breach.BLOCK_INDEX_GAP: _Rule("warn", "Blocks are not numbered from 0 up, which crashes the SDK"),
@@ -145,8 +154,8 @@ def _observe(breach: Breach, x: Exchange, run: Run) -> Observation | None:
     seen = rule.words[0].lower() + rule.words[1:]
     if x.breaches[breach]:
         seen += f": {one_line(x.breaches[breach], 240)}"
-    if rule.kind is PROTOCOL_VIOLATION:  # each breach is a finding of its own, so that one can be accepted alone
-        return Observation(rule.kind, seen, [x], rule.severity, subject=breach.value, title=rule.words)
+    if rule.kind is PROTOCOL_VIOLATION:
+        return violation(breach.value, rule.severity, rule.words, seen, x)
     return Observation(rule.kind, seen, [x], rule.severity)
 
 

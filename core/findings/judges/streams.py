@@ -3,18 +3,14 @@
 from seatrial.core.findings.control_labels import Control
 from seatrial.core.findings.expectations import met, miss, missed
 from seatrial.core.findings.judges.accounting import PROTOCOL_VIOLATION
-from seatrial.core.findings.judges.usage import USAGE_MISSING_OR_WRONG
 from seatrial.core.findings.kind import FindingKind, Origin
-from seatrial.core.findings.observation import Observation, judge
+from seatrial.core.findings.observation import judge
 from seatrial.core.findings.rounds import MODE_ROUNDS, rounds_needed
 from seatrial.core.journal.exchange import Exchange
 from seatrial.core.journal.run import Run
 from seatrial.core.text import counted, duration, quoted
 from seatrial.core.wire.breaches import Breach
 from seatrial.core.wire.codes import ErrorCode
-from seatrial.core.wire.lenient import parse, table
-
-_TOKENS_BY_CHANCE = 8
 
 
 def _agreeing_rounds(x: Exchange) -> int:
@@ -151,44 +147,6 @@ def differs(x: Exchange, run: Run) -> str | None:
     return None
 
 
-@judge(USAGE_MISSING_OR_WRONG)
-def usage_differs(x: Exchange, run: Run) -> Observation | None:
-    if not (x.ok and x.intent.stream):
-        return None
-    plain = next((other for other in run.neighbours(x) if _is_plain_twin(other, x)), None)
-    if plain is None:
-        return None
-    # A lower count may only leave out what is now in the cache.
-    if _far_more(x.usage.prompt, plain.usage.prompt):
-        seen = f"one prompt counts {plain.usage.prompt:,} tokens, and {x.usage.prompt:,} when it is sent again streamed"
-        return Observation(USAGE_MISSING_OR_WRONG, seen, [x, plain], "warn")
-    counts = x.usage.completion, plain.usage.completion
-    same_tokens = x.output == plain.output and x.intent.thinking == "off" and not (x.reasoned or plain.reasoned)
-    if same_tokens and x.output and (_far_more(*counts) or _far_more(*reversed(counts))):
-        seen = f"the same reply counts {plain.usage.completion:,} tokens plain, and {x.usage.completion:,} streamed"
-        return Observation(USAGE_MISSING_OR_WRONG, seen, [x, plain], "warn")
-    return None
-
-
-def _is_plain_twin(earlier: Exchange, x: Exchange) -> bool:
-    if earlier.intent.stream or not earlier.ok or earlier.ended > x.started:
-        return False
-    fields = table(earlier.request.body) | {"stream": True}
-    return earlier.intent.texts == x.intent.texts and fields.items() <= table(x.request.body).items()
-
-
-def _far_more(count: int | None, than: int | None) -> bool:
-    return bool(count and than and count > 1.25 * than + _TOKENS_BY_CHANCE)
-
-
-@judge(USAGE_MISSING_OR_WRONG)
-def reasoning_uncounted(x: Exchange, run: Run) -> Observation | None:
-    words = len(x.reasoning.split())
-    if x.ok and x.intent.thinking == "on" and x.usage.reasoning == 0 and words > _TOKENS_BY_CHANCE:
-        return Observation(USAGE_MISSING_OR_WRONG, f"{words} words of reasoning are counted as 0 tokens", [x], "warn")
-    return None
-
-
 INVALID_RESPONSE = FindingKind(
     id="invalid-response",
     title="A reply cannot be read",
@@ -214,16 +172,6 @@ def wrong_content_type(x: Exchange, run: Run) -> str | None:
     if x.ok and wanted not in given.lower() and Breach.NOT_STREAMED not in x.breaches:
         return f"the reply's Content-Type is {quoted(given)}, where clients look for {wanted}"
     return None
-
-
-@judge(PROTOCOL_VIOLATION)
-def foreign_error(x: Exchange, run: Run) -> Observation | None:
-    if x.intent.protocol != "messages" or x.status not in (400, 422) or table(parse(x.body)).get("type") == "error":
-        return None
-    title = "An error on Messages lacks `type: error`, so clients may not show its cause"
-    return Observation(
-        PROTOCOL_VIOLATION, f"its body is {quoted(x.body)}", [x], "info", subject="error-shape", title=title
-    )
 
 
 @judge(PROTOCOL_VIOLATION)

@@ -10,6 +10,7 @@ from seatrial.core.journal.run import Run
 from seatrial.core.text import quoted
 from seatrial.core.wire.events import Usage
 
+TOKENS_BY_CHANCE = 8
 _SMALLEST_WINDOW = 256
 _READ_WHOLE = 0.92
 """A prompt that was read whole counts at least this many tokens for each word."""
@@ -135,4 +136,33 @@ def _reply_miscounted(x: Exchange, usage: Usage) -> str | None:
     limit = x.intent.token_limit
     if limit and x.finish == "length" and completion > 1.25 * limit + 8:
         return f"a reply that was cut at {limit} tokens is counted as {completion:,}"
+    return None
+
+
+@judge(USAGE_MISSING_OR_WRONG)
+def reasoning_uncounted(x: Exchange, run: Run) -> Observation | None:
+    words = len(x.reasoning.split())
+    if x.ok and x.intent.thinking == "on" and x.usage.reasoning == 0 and words > TOKENS_BY_CHANCE:
+        return Observation(USAGE_MISSING_OR_WRONG, f"{words} words of reasoning are counted as 0 tokens", [x], "warn")
+    return None
+
+
+@judge(USAGE_MISSING_OR_WRONG)
+def part_uncounted(x: Exchange, run: Run) -> Observation | None:
+    """A word is at least one token, so each part of a reply needs its share of the count."""
+    if not (x.ok and x.usage.completion) or x.intent.prefill is not None:  # which some servers repeat
+        return None
+    generated = _generated(x.usage)
+    thought = len(x.reasoning.split())
+    answer = output_words(x) - thought
+    shares = [(answer, generated - (x.usage.reasoning or 0), "words of the answer")]
+    if x.intent.thinking == "on" and not run.server.metered:  # else it may be a summary, or a gateway's notice
+        shares.append((answer + thought, generated, "words of the reasoning and the answer"))
+    if x.intent.choices > 1:
+        every_choice = " ".join("".join(pieces) for pieces in x.reply.decoder.said_by_choice.values())
+        shares.append((len(every_choice.split()), generated, f"words of {len(x.reply.choices)} choices"))
+    for words, tokens, what in shares:
+        if words > 1.5 * tokens + TOKENS_BY_CHANCE / 2:
+            seen = f"{words:,} {what} are counted as {tokens:,} tokens: {quoted(str(x.usage.raw), limit=200)}"
+            return Observation(USAGE_MISSING_OR_WRONG, seen, [x], "warn")
     return None

@@ -108,12 +108,15 @@ class ChatDecoder(Decoder):
         if choice.get("logprobs"):
             self.logprobs += read_logprobs(table(choice["logprobs"]).get("content"))
         if choice.get("finish_reason"):
+            self.envelope = body
             self.model = string(body.get("model"))
             reason = str(choice["finish_reason"])
             self.finish = FINISH_SYNONYMS.get(reason, reason)
             yield from self.end_calls()
         usage = table(body.get("usage"))
         if usage:
+            self.usage_reports += 1 if usage.get("prompt_tokens") else 0
+            self.usage_alone = self.usage_alone or body.get("choices") == []
             yield _usage(usage)
 
 

@@ -27,7 +27,12 @@ _MESSAGE = Table(
     optional={"role": str, "content": (str, list), "tool_calls": ListOf(_CALL), **dict.fromkeys(REASONING_FIELDS, str)}
 )
 _ENVELOPE: dict[str, Shape] = {"id": str, "object": str, "model": str, "created": NUMBER, "usage": _USAGE}
-_CHOICE = {"index": int, "finish_reason": str, "logprobs": dict}
+_LOGPROB = Table({"token": str}, {"logprob": NUMBER, "bytes": list, "top_logprobs": list})
+_CHOICE: dict[str, Shape] = {
+    "index": int,
+    "finish_reason": str,
+    "logprobs": Table(optional={"content": ListOf(_LOGPROB)}),
+}
 _WHOLE = Table(optional={**_ENVELOPE, "choices": ListOf(Table({"message": _MESSAGE}, _CHOICE))})
 _CHUNK = Table(optional={**_ENVELOPE, "choices": ListOf(Table({"delta": _MESSAGE}, _CHOICE))})
 _FULL_CHUNK = Table({"id": str, "model": str, "created": int})

@@ -32,6 +32,7 @@ class MessagesDecoder(Decoder):
         return isinstance(body.get("content"), list)
 
     def read_whole(self, body: Json) -> Iterator[Event]:
+        self.envelope = body
         for position, block in enumerate(tables(body["content"])):
             yield from self._open(position, block)
             yield from self._close()
@@ -43,7 +44,8 @@ class MessagesDecoder(Decoder):
             case "content_block_delta":
                 yield from self._grow(position, table(frame.get("delta")))
             case "message_start":
-                self._usage = dict(table(table(frame.get("message")).get("usage")))
+                self.envelope = table(frame.get("message"))
+                self._usage = dict(table(self.envelope.get("usage")))
             case "content_block_start":
                 yield from self._open(position, table(frame.get("content_block")))
             case "content_block_stop":
@@ -96,6 +98,7 @@ class MessagesDecoder(Decoder):
         reason = string(fields.get("stop_reason"))
         if reason:
             self.stop_reason = reason
+            self.stop_sequence = string(fields.get("stop_sequence"))
             self.finish = FINISH_BY_STOP_REASON.get(reason, reason)
         yield from self.end_calls()
         self._usage |= {name: value for name, value in table(usage).items() if value is not None}

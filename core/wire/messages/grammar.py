@@ -1,5 +1,7 @@
 """The rules of an Anthropic message, plain and streamed."""
 
+import re
+
 from seatrial.core.wire.breaches import Breach, Breaches
 from seatrial.core.wire.grammar import Grammar
 from seatrial.core.wire.lenient import count, string, table, tables
@@ -14,6 +16,7 @@ _BLOCKS_OF_DELTA = {
     "signature_delta": ("thinking",),
     "input_json_delta": ("tool_use", "server_tool_use", "mcp_tool_use"),
 }
+_CALL_ID = re.compile("[A-Za-z0-9_-]*")
 
 _COUNTS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _USAGE = Table(optional=dict.fromkeys(_COUNTS, int))
@@ -51,6 +54,8 @@ class MessagesGrammar(Grammar):
         self._lacking: dict[int, str] = {}
         """By index: the field that a block has yet to get, where it must have one."""
         self._stop_reason = ""
+        self._cites = False
+        """Each cited passage is a text block of its own."""
 
     def check_whole(self, body: Json) -> None:
         self.check_shape(body, _WHOLE)
@@ -58,7 +63,7 @@ class MessagesGrammar(Grammar):
         for index, block in enumerate(tables(body.get("content"))):
             self._check_block(index, block)
             self._blocks[index] = string(block.get("type"))
-        self._check_lacking()
+        self._check_blocks()
         self._check_stop_reason(body)
         if not self._stop_reason:
             self.note(Breach.NO_FINISH_REASON, body)
@@ -90,7 +95,7 @@ class MessagesGrammar(Grammar):
                 self.ended = True
 
     def check_close(self) -> None:
-        self._check_lacking()
+        self._check_blocks()
         if self._open:
             self.note(Breach.NO_BLOCK_STOP, f"block {min(self._open)}")
         if not self._stop_reason:
@@ -125,17 +130,22 @@ class MessagesGrammar(Grammar):
         self._open.add(index)
 
     def _check_block(self, index: int, block: Json) -> None:
+        self._cites = self._cites or bool(block.get("citations"))
         if block.get("type") == "tool_use":
             self.check_call(block.get("id"), block.get("name"), block)
+            if not _CALL_ID.fullmatch(string(block.get("id"))):
+                self.note(Breach.ILLEGAL_CALL_ID, block["id"])
         elif block.get("type") == "thinking" and block.get("signature") is None:
             self._lacking[index] = "signature"
-        elif block.get("type") == "text" and not block.get("text"):
+        elif block.get("type") == "text" and not string(block.get("text")).strip():
             self._lacking[index] = "text"
 
-    def _check_lacking(self) -> None:
+    def _check_blocks(self) -> None:
         """Clients send a turn with a call back as it came. Where deltas go astray, that is the breach."""
         if self.breaches:
             return
+        if not self._cites:
+            self.check_fragments(self._blocks.values(), ("text", "thinking"))
         for index, field in self._lacking.items():
             if field == "signature":
                 self.note(Breach.NO_SIGNATURE, f"block {index}")
@@ -148,7 +158,8 @@ class MessagesGrammar(Grammar):
         self.check_arguments(delta.get("partial_json"))
         if index is None:
             return
-        if delta.get("text") or "signature" in delta:
+        self._cites = self._cites or "citation" in delta
+        if string(delta.get("text")).strip() or "signature" in delta:
             self._lacking.pop(index, None)
         if index not in self._blocks:
             self.note(Breach.NO_BLOCK_START, frame)
@@ -182,6 +193,8 @@ class MessagesGrammar(Grammar):
             self.note(Breach.UNKNOWN_FINISH_REASON, [reason])
         elif self._stop_reason not in ("", reason):
             self.note(Breach.TWO_FINISH_REASONS, [self._stop_reason, reason or None])
+        elif self._stop_reason:
+            self.note(Breach.FINISH_REPEATED, fields)
         if reason == "stop_sequence" and not fields.get("stop_sequence"):
             self.note(Breach.MISSING_FIELD, fields, "`stop_sequence`")
         self._stop_reason = reason or self._stop_reason

@@ -31,6 +31,7 @@ class OllamaDecoder(Decoder):
             yield start
             yield from self.arguments(start.index, function.get("arguments") or {})
         if frame.get("done") is True:
+            self.envelope = frame
             reason = string(frame.get("done_reason")) or None
             self.finish = "tool_calls" if reason == "stop" and self._calls else reason
             yield from self.end_calls()

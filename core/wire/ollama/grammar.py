@@ -30,6 +30,8 @@ class OllamaGrammar(Grammar):
             if not string(table(call.get("function")).get("name")):
                 self.note(Breach.NO_CALL_NAME, call)
         if frame.get("done") is True:
+            if self.ended:
+                self.note(Breach.FINISH_REPEATED, frame)
             self.ended = True
 
     def check_close(self) -> None:

@@ -21,6 +21,10 @@ def names_of(frame: Json) -> list[str | int]:
     return [*filter(None, map(string, names)), *([] if index is None else [index])]
 
 
+def thought_of(item: Json) -> str:
+    return text_of(item.get("content")) or text_of(item.get("summary"))
+
+
 def text_of(parts: object) -> str:
     return "".join(string(part.get("text") or part.get("refusal")) for part in tables(parts))
 
@@ -78,9 +82,8 @@ class ResponsesDecoder(Decoder):
             arguments = item.get("arguments") if item["type"] == "function_call" else {"input": item.get("input")}
             yield from self.arguments(start.index, arguments)
         elif item.get("type") == "reasoning":
-            text = text or text_of(item.get("summary"))
-            if text:
-                yield ThinkingDelta(text)
+            if thought := thought_of(item):
+                yield ThinkingDelta(thought)
         elif text:
             for part in tables(item.get("content")):
                 self.logprobs += read_logprobs(part.get("logprobs"))
@@ -120,7 +123,7 @@ class ResponsesDecoder(Decoder):
             yield from self.arguments(call, arguments)
 
     def _closing(self, response: Json, status: str) -> Iterator[Event]:
-        self.reply_id = string(response.get("id"))
+        self.envelope = response
         match status:
             case "completed":
                 self.finish = "tool_calls" if self._calls else "stop"

@@ -6,7 +6,8 @@ from seatrial.core.wire.breaches import Breach, Breaches
 from seatrial.core.wire.grammar import Grammar
 from seatrial.core.wire.lenient import count, parse, string, table, tables
 from seatrial.core.wire.responses import shapes
-from seatrial.core.wire.responses.decoder import CLOSING_EVENTS, names_of, text_of
+from seatrial.core.wire.responses.decoder import CLOSING_EVENTS, names_of, text_of, thought_of
+from seatrial.core.wire.responses.output import output_breaches
 from seatrial.core.wire.shapes import Shape
 from seatrial.profiles.model import Json
 
@@ -26,6 +27,8 @@ class _Item:
     added: Json
     index: int | None
     parts: int = 0
+    opening: str = ""
+    """The text or arguments that came before any delta."""
     deltas: list[str] = field(default_factory=list)
     awaits_done: bool = False
     """Its text or arguments have had deltas, and no `.done` event yet."""
@@ -38,6 +41,9 @@ class ResponsesGrammar(Grammar):
         self._created: Json | None = None
         self._items: list[_Item] = []
         self._named: dict[str | int, _Item] = {}
+        self._last_number = -1
+        self._misnumbered: list[int] = []
+        """The first `sequence_number` that does not grow, after the one before it."""
 
     def check_whole(self, body: Json) -> None:
         self._check_shapes(body, shapes.RESPONSE, shapes.FULL_RESPONSE)
@@ -47,6 +53,7 @@ class ResponsesGrammar(Grammar):
         self._check_status(body)
         if not body.get("status"):
             self.note(Breach.NO_FINISH_REASON, body)
+        self._check_output(body)
 
     def check_frame(self, frame: Json, name: str | None) -> None:
         kind = string(frame.get("type")).removeprefix("response.")
@@ -60,10 +67,13 @@ class ResponsesGrammar(Grammar):
         if self.ended and kind.startswith(("output_", "function_call")):
             self.note(Breach.CONTENT_AFTER_END, frame)
         self._check_shapes(frame, shapes.EVENT, shapes.FULL_EVENT)
+        self._follow_number(count(frame.get("sequence_number")))
         if kind in _ITEM_OF_EVENT:
             self._check_content(kind, frame)
         elif kind == "content_part.added":
-            self._item_of(frame).parts += 1
+            item = self._item_of(frame)
+            item.parts += 1
+            item.opening += string(table(frame.get("part")).get("text"))
         elif kind == "output_item.added":
             self._check_added(frame)
         elif kind == "output_item.done":
@@ -74,6 +84,8 @@ class ResponsesGrammar(Grammar):
     def check_close(self) -> None:
         if not self.ended:
             self.note(Breach.NO_RESPONSE_COMPLETED, "")
+        if self._misnumbered and not self.breaches:  # else an event came twice or out of turn
+            self.note(Breach.EVENTS_MISNUMBERED, self._misnumbered)
 
     def done_marker(self) -> None:
         self.check_close()
@@ -83,6 +95,21 @@ class ResponsesGrammar(Grammar):
         if self.check_shape(value, needed):
             self.check_shape(value, full, Breach.SPARSE_RESPONSE)
 
+    def _follow_number(self, number: int | None) -> None:
+        if number is None:
+            return
+        if number <= self._last_number and not self._misnumbered:
+            self._misnumbered = [self._last_number, number]
+        self._last_number = number
+
+    def _check_output(self, response: Json) -> None:
+        """Only of a response that is sound so far, so that one breach stays one."""
+        if self.breaches:
+            return
+        self.check_fragments((item.get("type") for item in tables(response.get("output"))), ("message",))
+        for breach, evidence in output_breaches(response):
+            self.note(breach, evidence)
+
     def _check_lifecycle(self, kind: str, response: Json) -> None:
         if kind == "created" and self._created is None:
             self._created = response
@@ -90,6 +117,8 @@ class ResponsesGrammar(Grammar):
             self.note(Breach.RESPONSE_ID_CHANGES, [self._created.get("id"), response.get("id")])
         if kind not in CLOSING_EVENTS:
             return
+        if self.ended:
+            self.note(Breach.FINISH_REPEATED, f"response.{kind}")
         self.ended = True
         self._check_usage(response)
         self._check_status(response)
@@ -101,10 +130,15 @@ class ResponsesGrammar(Grammar):
         waiting = [item.added for item in self._items if item.awaits_done and item.done]
         if kind == "completed" and waiting and not self.breaches:  # else the event may only have gone astray
             self.note(Breach.NO_CONTENT_DONE, _identity(waiting[0]))
+        status = response.get("status")
+        if status in CLOSING_EVENTS and status != kind and Breach.MISSING_FIELD not in self.breaches:
+            self.note(Breach.WRONG_CLOSING_EVENT, f"`response.{kind}` holds the status `{status}`")
+        self._check_output(response)
 
     def _check_added(self, frame: Json) -> None:
         added = table(frame.get("item"))
         item = _Item(added, count(frame.get("output_index")), parts=len(tables(added.get("content"))))
+        item.opening = _output_of(added)
         if item.index is None:
             self.note(Breach.NO_ITEM_INDEX, frame)
         elif item.index in self._named:
@@ -122,6 +156,8 @@ class ResponsesGrammar(Grammar):
             self.note(Breach.ITEM_ID_CHANGES, [_identity(item.added), _identity(done)])
         item.done = done
         self._compare(item, _output_of(done))
+        if done.get("type") == "reasoning" and "".join(item.deltas).strip() and not _holds_reasoning(done):
+            self.note(Breach.REASONING_NOT_KEPT, done)
 
     def _check_content(self, kind: str, frame: Json) -> None:
         item = self._item_of(frame, _ITEM_OF_EVENT[kind])
@@ -137,6 +173,8 @@ class ResponsesGrammar(Grammar):
             self.check_arguments(frame.get("delta") if kind.startswith("function_call") else None)
             if item.done is not None:
                 self.note(Breach.CONTENT_AFTER_FINISH, frame)
+            if item.opening and not item.deltas:
+                self.note(Breach.CONTENT_SENT_TWICE, [item.opening, frame.get("delta")])
             item.deltas.append(string(frame.get("delta")))
             return
         final = frame.get("text", frame.get("arguments"))
@@ -208,6 +246,8 @@ class ResponsesGrammar(Grammar):
         final = tables(output)
         for item in final:
             self._check_item(item)
+        if any(map(_holds_reasoning, streamed)) and not any(item.get("type") == "reasoning" for item in final):
+            self.note(Breach.REASONING_NOT_KEPT, "the closing event has no such item")
         if not _alike(_text(streamed), _text(final)):
             self._note_difference(_text(streamed), _text(final))
         if _calls(streamed) != _calls(final):
@@ -236,6 +276,10 @@ def _same_item(added: Json, done: Json) -> bool:
 
 def _output_of(item: Json) -> str:
     return string(item.get("arguments")) if item.get("type") == "function_call" else text_of(item.get("content"))
+
+
+def _holds_reasoning(item: Json) -> bool:
+    return item.get("type") == "reasoning" and bool(thought_of(item) or item.get("encrypted_content"))
 
 
 def _calls(items: list[Json]) -> list[tuple[object, object]]:

@@ -9,11 +9,12 @@ USAGE = Table(
 
 _PART = Variants({"output_text": Table({"text": str}), "refusal": Table({"refusal": str})})
 _ARGUMENTS = (str, dict)  # a table is a breach of its own
+_THOUGHTS = ListOf(Table({"text": str}))
 _ITEM = Variants(
     {
         "message": Table({"content": ListOf(_PART)}, {"id": str}),
         "function_call": Table({"arguments": _ARGUMENTS}, {"id": str}),
-        "reasoning": Table(optional={"id": str, "summary": list, "content": list}),
+        "reasoning": Table(optional={"id": str, "summary": _THOUGHTS, "content": _THOUGHTS}),
     }
 )
 
@@ -33,7 +34,8 @@ EVENT = Variants(
         "response.output_text.delta": Table({"delta": str}, _PLACE),
         "response.output_text.done": Table({"text": str}, _PLACE),
         "response.reasoning_text.delta": Table({"delta": str}, _PLACE),
-        "response.reasoning_summary_text.delta": Table({"delta": str}, _PLACE),
+        "response.reasoning_summary_part.added": Table({"summary_index": int}, _PLACE),
+        "response.reasoning_summary_text.delta": Table({"delta": str, "summary_index": int}, _PLACE),
         "response.function_call_arguments.delta": Table({"delta": _ARGUMENTS}, _PLACE),
     }
 )
