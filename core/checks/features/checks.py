@@ -82,7 +82,7 @@ def _summary(results: FeatureResults) -> str:
     tally: Counter[State] = Counter()
     mistakes = 0
     for (protocol, name), state in results.states.items():
-        if features_of(protocol)[name].support == "invalid" and state is not State.KILLED:
+        if features_of(protocol)[name].support == "invalid" and state not in (State.KILLED, State.IGNORED):
             mistakes += 1
         else:
             tally[State.WORKS if state is State.ACCEPTED else state] += 1

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from seatrial.core.checks.features.feature import QUESTION, Feature
+from seatrial.core.checks.features.oracles.orders import Disobedience, disobedience
 from seatrial.core.checks.features.pack import Pack
 from seatrial.core.checks.features.trial import Result, State
 from seatrial.core.journal.exchange import Exchange
@@ -15,6 +16,7 @@ _WORDS = {
     State.CRASHED: "the server fails on {}",
     State.REFUSED: "the server refuses {}",
     State.DROPPED: "the model never sees {}",
+    State.DOUBLED: "the model is shown the same text twice, given {}",
     State.IGNORED: "the server ignores {}",
     State.ALTERED: "the server changes the reply, given {}",
     State.MISCOPIED: "the reply goes wrong, given {}",
@@ -44,7 +46,13 @@ class Fault:
     def repeats(self) -> set[str]:
         """A refusal of a feature whose plainer form is served says more than a general finding does."""
         stating = self.pack.features if self.result.state.served else self.suspects
-        return {finding for feature in stating for finding in feature.repeats}
+        general = {self._disobedience.repeats} if self._disobedience else set()
+        return general | {finding for feature in stating for finding in feature.repeats}
+
+    @property
+    def _disobedience(self) -> Disobedience | None:
+        x = self.result.exchange
+        return disobedience(x) if x and self.result.state is State.IGNORED else None
 
     @property
     def named(self) -> str:
@@ -59,4 +67,5 @@ class Fault:
     @property
     def breaks_clients(self) -> bool:
         """Those that send every suspect."""
-        return not (self.result.state.served and any(feature.minor for feature in self.suspects))
+        minor = self._disobedience or any(feature.minor for feature in self.suspects)
+        return not (self.result.state.served and minor)

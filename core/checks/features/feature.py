@@ -11,7 +11,9 @@ from pydantic import Json as JsonText
 
 from seatrial.profiles.model import Json, Protocol, ThinkingMode
 
-OracleName = Literal["prompt", "copy", "cut", "stored", "unlimited", "sampling", "forced"]
+OracleName = Literal[
+    "prompt", "counted", "copy", "cut", "replayed", "stored", "unlimited", "sampling", "forced", "crowded"
+]
 """In the order in which their packs are sent."""
 Support = Literal["expected", "rare", "optional", "invalid"]
 
@@ -38,6 +40,8 @@ class Feature(BaseModel):
     # What a fault means
     support: Support = "expected"
     """Refusing a `rare` one is only noted. An `optional` one need not exist. An `invalid` one should be refused."""
+    unservable: bool = False
+    """A mistake that cannot be put right, so that any reply to it misleads."""
     minor: bool = False
     """A client still works if this is dropped or changed."""
     repeats: list[str] = []
@@ -102,6 +106,8 @@ class Feature(BaseModel):
     calls: JsonText[list[tuple[str, Json]]] = []
     text: str = ""
     place: Literal["first", "middle", "last"] = "middle"
+    after_calls: bool = False
+    """The text is asked for after the calls, and not before them."""
     stops_at: str = ""
     """The text must end before this."""
     ordered: bool = False
@@ -112,6 +118,8 @@ class Feature(BaseModel):
     """Sampling fields, for one request each."""
     same: bool = False
     """Whether those requests must get the same reply, or must not."""
+    follow_up: Literal["continue", "fetch", "refer"] = "continue"
+    """What is done with a stored reply."""
     runs_to: int = 0
     """The tokens for which a reply with no limit is followed."""
 

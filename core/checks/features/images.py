@@ -20,6 +20,8 @@ _PICTURES = {
     "grey": ("png", "L", (64, 64)),
     "pixel": ("png", "RGB", (1, 1)),
     "strip": ("png", "RGB", (300, 3)),
+    "screenshot": ("png", "RGB", (1921, 1081)),
+    "deep": ("png", "I;16", (64, 64)),
 }
 _CORRUPT_BYTES = 40
 
@@ -30,5 +32,5 @@ def picture(name: str) -> Media:
         return Media("image/png", picture("png").data[:_CORRUPT_BYTES])
     kind, mode, size = _PICTURES[name]
     file = io.BytesIO()
-    Image.new(mode, size, "red").save(file, kind)
+    Image.new(mode, size, 0 if mode == "I;16" else "red").save(file, kind)
     return Media(f"image/{kind}", file.getvalue())

@@ -40,6 +40,16 @@ FEATURE_DROPPED = FindingKind(
     spoils=False,
 )
 
+FEATURE_DOUBLED = FindingKind(
+    id="feature-doubled",
+    title="A part of a request reaches the model twice",
+    breaks="The model reads a conversation that nobody had, and the copy is paid for.",
+    fix="The server, its chat template or a gateway repeats it. Try it without the gateway, then a newer release.",
+    origin=Origin.REQUEST,
+    severity="warn",
+    spoils=False,
+)
+
 FEATURE_IGNORED = FindingKind(
     id="feature-ignored",
     title="A feature of a request is accepted and has no effect",

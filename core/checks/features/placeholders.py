@@ -6,6 +6,7 @@
 @names(N)   a list of that many short names
 @numbers(N) a list of that many numbers
 @image(X)   a picture of images.py, in base64
+@half       half a surrogate pair, as a text that was cut inside an emoji has
 @absent     takes its field away
 """
 
@@ -22,7 +23,7 @@ TOKENS_PER_MARK = len(LENGTHENING.split())
 
 _DULL_WORDS = ["the", "old", "ship", "went", "past", "a", "dark", "wall", "at", "night", "and"]
 _IMAGE_PARTS = ("image", "image_url", "input_image")
-_IN_TEXT = re.compile(r"@(mark|code|words|image)(?:\((\w+)\))?")
+_IN_TEXT = re.compile(r"@(mark|code|words|image|half)(?:\((\w+)\))?")
 
 
 def filled(value: Any, code: str, short: bool = False) -> Any:
@@ -52,5 +53,7 @@ def _text(placeholder: str, argument: str, code: str, short: bool) -> str:
             return " ".join(islice(cycle(_DULL_WORDS), int(argument)))
         case "image":
             return picture(argument).base64
+        case "half":
+            return "\ud83d"
         case _:
             return code

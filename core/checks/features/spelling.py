@@ -20,7 +20,7 @@ _NO_PARAMETERS = {"type": "object", "properties": {}}
 class Speller:
     """For one request, in which it numbers the calls."""
 
-    def __init__(self, protocol: Protocol, reasoning_field: str) -> None:
+    def __init__(self, protocol: Protocol, reasoning_field: str = "reasoning") -> None:
         """`reasoning_field` is the one in which this server's chat replies carry theirs."""
         self._reasoning_field = reasoning_field
         self._protocol = protocol
@@ -43,6 +43,11 @@ class Speller:
         for name, value in tool.items():
             definition["input_schema" if name == "parameters" and name not in definition else name] = value
         return spelt
+
+    def answer_to(self, calls: list[Call]) -> list[Json]:
+        """What follows a reply: the results of its calls, or else the user's next words."""
+        results = [Message("tool", "ok", answers=call) for call in calls]
+        return self._encoded(results or [user("Say hello.")], {})
 
     def _loop(self, loop: Json) -> list[Json]:
         calls = [self._call(call) for call in loop["calls"]]

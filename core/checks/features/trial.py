@@ -26,6 +26,7 @@ class State(StrEnum):
     CRASHED = "crashed"
     KILLED = "killed"
     DROPPED = "dropped"
+    DOUBLED = "doubled"
     IGNORED = "ignored"
     ALTERED = "altered"
     MISCOPIED = "miscopied"
@@ -41,6 +42,7 @@ ROUNDS = {
     State.REFUSED: 1,
     State.CRASHED: 2,
     State.DROPPED: 1,
+    State.DOUBLED: 2,
     State.IGNORED: 1,
     State.ALTERED: 3,
     State.MISCOPIED: 3,

@@ -1,19 +1,35 @@
 """The oracles by name, and what holds for all: a request is served, and the server lives."""
 
 from seatrial.core.checks.features.feature import Feature, OracleName
-from seatrial.core.checks.features.oracles import copying, cut, forced, prompt, sampling, stored, unlimited
+from seatrial.core.checks.features.oracles import (
+    copying,
+    counted,
+    crowded,
+    cut,
+    forced,
+    prompt,
+    replayed,
+    sampling,
+    stored,
+    unlimited,
+)
+from seatrial.core.checks.features.oracles.orders import disobedience
 from seatrial.core.checks.features.pack import Pack
 from seatrial.core.checks.features.trial import Oracle, Result, State
 from seatrial.core.findings.expectations import may_be_dead, ran_out, too_long
 from seatrial.core.findings.markup import tool_markup
 from seatrial.core.journal.exchange import Exchange
 from seatrial.core.probing.context import ALIVE
+from seatrial.core.text import quoted
 from seatrial.core.wire.codes import ErrorCode
 from seatrial.core.wire.cost import prompt_tokens
 
 _ORACLES: dict[OracleName, Oracle] = {
     "prompt": prompt.ORACLE,
     "copy": copying.ORACLE,
+    "counted": counted.ORACLE,
+    "crowded": crowded.ORACLE,
+    "replayed": replayed.ORACLE,
     "cut": cut.ORACLE,
     "forced": forced.ORACLE,
     "sampling": sampling.ORACLE,
@@ -35,9 +51,22 @@ def result_of(pack: Pack, code: str, exchanges: list[Exchange], context: int | N
         return next((failure for failure in failures if failure.state is State.KILLED), failures[0])
     if not exchanges:
         return Result(State.UNANSWERED)
-    if pack.last("support") == "invalid" or any(ran_out(x) or _calls_against_orders(x) for x in exchanges):
+    if any(ran_out(x) or _calls_against_orders(x) for x in exchanges):
         return Result(State.ACCEPTED)
+    if pack.last("support") == "invalid":
+        return _judge_mistake(pack, exchanges[0])
+    for x in exchanges:
+        if broken := disobedience(x):
+            return Result(State.IGNORED, broken.seen, x)
     return oracle_of(pack.features[-1]).judge(pack, code, exchanges)
+
+
+def _judge_mistake(pack: Pack, x: Exchange) -> Result:
+    """Of a broken schema a server may enforce what it understands."""
+    kept_to_json = x.intent.reply_schema is not None and x.text.lstrip()[:1] in ("", "{")
+    if not pack.last("unservable") or kept_to_json:
+        return Result(State.ACCEPTED)
+    return Result(State.IGNORED, f"the request gets no error, but the reply {quoted(x.output)}", x)
 
 
 def _failure(x: Exchange, context: int | None) -> Result | None:

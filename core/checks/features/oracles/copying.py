@@ -28,6 +28,7 @@ _TOKENS_PER_ARGUMENT = 12
 class Copy:
     text: str
     calls: list[tuple[str, object]]
+    text_last: bool = False
 
     @classmethod
     def wanted(cls, pack: Pack, code: str) -> Copy:
@@ -35,7 +36,9 @@ class Copy:
         values = {each.property_name: each.value for each in pack.features if each.has_value}
         calls = [(SHARED_TOOL, values), *pack.joined("calls")] if values else []
         text = filled(" ".join(each.text for each in spoken), code)
-        return cls(text, [(name, filled(arguments, code)) for name, arguments in calls])
+        return cls(
+            text, [(name, filled(arguments, code)) for name, arguments in calls], pack.last("after_calls", False)
+        )
 
     @classmethod
     def given(cls, x: Exchange) -> Copy:
@@ -48,9 +51,11 @@ class Copy:
 
     @property
     def order(self) -> str:
-        lines = [f'Repeat this text exactly: "{self.text}"'] if self.text else []
+        lines = [f'Repeat this text exactly: "{self.text}"'] if self.text and not self.text_last else []
         for name, arguments in self.calls:
             lines.append(f"{'Also call' if lines else 'Call'} {name} with exactly these arguments: {_json(arguments)}")
+        if self.text and self.text_last:
+            lines.append(f'Then repeat this text exactly: "{self.text}"')
         return "\n".join(lines)
 
     def is_in(self, other: Copy) -> bool:
@@ -218,7 +223,7 @@ def _judge_wrong_copy(wanted: Copy, x: Exchange, outright: Exchange | None) -> R
         return Result(State.ALTERED, f"{seen}; the model wrote something else, since {proof}", x)
     if _is_converted(wanted, given):
         return Result(State.MISCOPIED, seen, x)
-    return Result(State.ACCEPTED, slip=True)
+    return Result(State.ACCEPTED, slip=not wanted.text_last)  # most models end their turn with a call
 
 
 def _is_converted(wanted: Copy, given: Copy) -> bool:

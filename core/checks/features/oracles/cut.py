@@ -45,9 +45,14 @@ def ends_mid_sentence(x: Exchange) -> bool:
 
 def _lacks_or_moves_text(plain: Exchange, streamed: Exchange) -> bool:
     """Replies that part ways are the model's affair."""
-    one, other = (["".join(part.split()) for part in (x.reasoning, x.text)] for x in (plain, streamed))
+    one, other = ([_whole_characters(part) for part in (x.reasoning, x.text)] for x in (plain, streamed))
     shorter, longer = sorted(["".join(one), "".join(other)], key=len)
     return one != other and longer.startswith(shorter)
+
+
+def _whole_characters(text: str) -> str:
+    """The limit may fall inside one."""
+    return "".join(text.split()).rstrip("\ufffd")
 
 
 def _parts(x: Exchange) -> str:

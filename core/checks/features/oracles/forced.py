@@ -26,7 +26,7 @@ async def ask(sender: PackSender) -> None:
         body = sender.body(replace(ask, schema=schema), _QUESTION)
     await sender.send(body)
     if pack.last("support") == "invalid":
-        await sender.send(body)
+        await sender.send(sender.body(replace(ask, schema=schema, stream=True), _QUESTION))
 
 
 def judge(pack: Pack, code: str, exchanges: list[Exchange]) -> Result:

@@ -1,5 +1,7 @@
 """It reaches the prompt: sent again with each mark longer, the request counts that many more tokens."""
 
+import json
+
 from seatrial.core.checks.features.pack import Pack
 from seatrial.core.checks.features.placeholders import LENGTHENING, TOKENS_PER_MARK
 from seatrial.core.checks.features.trial import Oracle, PackSender, Result, State
@@ -8,7 +10,8 @@ from seatrial.core.text import counted
 from seatrial.core.wire.ask import Ask
 from seatrial.profiles.model import Json
 
-_QUESTION = "Say hello. (ref @code @mark)"
+_REFERENCE = "(ref @code @mark)"
+QUESTION = f"Say hello. {_REFERENCE}"
 _TOKENS = 16
 _FEWEST_TOKENS = 4
 
@@ -22,45 +25,64 @@ async def ask(sender: PackSender) -> None:
     elif sender.ctx.thorough or pack.protocol == "responses":  # which allows no lower limit
         token_limit = _TOKENS
 
+    question = f"{pack.last('question')}\n{_REFERENCE}" if pack.last("question") else QUESTION
+
     def body(stream: bool) -> Json:
-        return sender.body(Ask(stream=stream, token_limit=token_limit, visible_tokens=_TOKENS), _QUESTION, parameters)
+        return sender.body(Ask(stream=stream, token_limit=token_limit, visible_tokens=_TOKENS), question, parameters)
 
     if pack.last("support") == "invalid":
         await sender.send(body(stream=False))
-        await sender.send(body(stream=False))
+        await sender.send(body(stream=True))
         return
     first = await sender.send(body(stream=False), short=True)
     cheap = not sender.ctx.thorough and all(feature.risky for feature in pack.leaves)  # they hold no marks
     if not first.ok or sender.first_only or cheap:
         return
     streamed = await sender.send(body(stream=True))
-    if streamed.ok and _shortfall(first, streamed):  # a gateway may count a stream's prompt in another way
+    # A gateway may count a stream's prompt in another way.
+    if streamed.ok and (_shortfall(first, streamed) or _surplus(first, streamed)):
         await sender.send(body(stream=False))
 
 
 def judge(pack: Pack, code: str, exchanges: list[Exchange]) -> Result:
     for x in exchanges:
-        if _is_empty(x):
+        if _is_empty(x) and not pack.last("stops_at"):
             return Result(State.ALTERED, f"the reply is empty, and ends with `{x.finish}`", x)
     short, long = exchanges[0], exchanges[-1]
     if short is long or not (short.usage.prompt and long.usage.prompt):
         return Result(State.ACCEPTED)
-    seen = _shortfall(short, long)
-    if not seen:
-        return Result(State.WORKS)
-    return Result(State.ACCEPTED) if long.intent.stream else Result(State.DROPPED, seen, long)
+    for state, seen in ((State.DROPPED, _shortfall(short, long)), (State.DOUBLED, _surplus(short, long))):
+        if seen:
+            return Result(State.ACCEPTED) if long.intent.stream else Result(state, seen, long)
+    return Result(State.WORKS)
 
 
 def _shortfall(short: Exchange, long: Exchange) -> str | None:
     if not (short.usage.prompt and long.usage.prompt):
         return None
-    marks = long.request_text.count(LENGTHENING)
     images = len(long.intent.attachments) - len(short.intent.attachments)
-    added = long.usage.prompt - short.usage.prompt
+    return shortfall(long.usage.prompt - short.usage.prompt, long, images)
+
+
+def shortfall(added: int, long: Exchange, images: int = 0) -> str | None:
+    """`added` is how many more tokens the request with long marks counts than the one with short ones."""
+    marks = long.request_text.count(LENGTHENING)
     if added >= (marks + images - 0.5) * TOKENS_PER_MARK:
         return None
     more = counted(marks * TOKENS_PER_MARK, "word") + (f" and {counted(images, 'image')}" if images else "")
     return f"adding {more} to the request makes the prompt only {counted(added, 'token')} longer"
+
+
+def _surplus(short: Exchange, long: Exchange) -> str | None:
+    """Whole marks too many. A count that is off for all of them, the question's too, is only an estimate."""
+    # Templates may describe a tool twice, and an image has any number of tokens.
+    if LENGTHENING in json.dumps(long.request.body.get("tools")) or long.intent.attachments:
+        return None
+    marks = long.request_text.count(LENGTHENING)
+    added = (long.usage.prompt or 0) - (short.usage.prompt or 0)
+    if added % TOKENS_PER_MARK or not marks < added // TOKENS_PER_MARK < 2 * marks:
+        return None
+    return f"adding {marks * TOKENS_PER_MARK} words to the request makes the prompt {added} tokens longer"
 
 
 def _is_empty(x: Exchange) -> bool:

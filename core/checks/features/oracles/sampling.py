@@ -27,25 +27,35 @@ async def ask(sender: PackSender) -> None:
 
 
 def _latest(exchanges: list[Exchange]) -> list[Exchange]:
+    """The replies to compare. Several choices are compared among themselves."""
+    if exchanges[-1].intent.choices > 1:
+        return exchanges[-1:]
     return [x for x in exchanges if x.intent.token_limit == exchanges[-1].intent.token_limit]
 
 
 def _obeyed(same: bool, exchanges: list[Exchange]) -> bool:
     """Rounding can tip one reply, so two that agree are enough to show that they should."""
-    different = len({x.output for x in exchanges})
+    different = len({output for x in exchanges for output in _outputs(x)})
     return different < len(exchanges) if same else different > 1
+
+
+def _outputs(x: Exchange) -> list[str]:
+    said = x.reply.decoder.said_by_choice
+    return ["".join(said[index, "text"]) for index in x.reply.choices] if x.intent.choices > 1 else [x.output]
 
 
 def judge(pack: Pack, code: str, exchanges: list[Exchange]) -> Result:
     same, compared, last = pack.features[-1].same, _latest(exchanges), exchanges[-1]
     if _obeyed(same, compared):
         return Result(State.WORKS)
-    if len(exchanges) < len(_TOKEN_LIMITS) or any(len(x.output.split()) < _FEWEST_WORDS for x in compared):
+    outputs = [output for x in compared for output in _outputs(x)]
+    too_few = len(exchanges) < len(_TOKEN_LIMITS) or len(outputs) < 2
+    if too_few or any(len(output.split()) < _FEWEST_WORDS for output in outputs):
         return Result(State.ACCEPTED)
     if same:
         examples = " and ".join(quoted(x.output, limit=50) for x in compared[:2])
         return Result(State.IGNORED, f"{len(compared)} replies that should agree all differ, such as {examples}", last)
-    return Result(State.IGNORED, f"{len(compared)} replies that should differ are all {quoted(last.output)}", last)
+    return Result(State.IGNORED, f"{len(outputs)} replies that should differ are all {quoted(last.output)}", last)
 
 
 ORACLE = Oracle(ask, judge)
