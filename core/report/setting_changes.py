@@ -12,7 +12,7 @@ from seatrial.profiles.model import Json
 _SERVER = "server."
 _LONGEST_VALUE = 50
 _TABLES = ("thinking", "budget", "policy")
-_NOT_SETTINGS = ("seed", "name", "description", "leave_out", "runs_sharing_cap")
+_NOT_SETTINGS = ("seed", "name", "description", "leave_out", "runs_sharing_cap", "api_key_optional")
 
 
 class SettingChange(Stored):

@@ -9,8 +9,14 @@ from seatrial.core.findings.expectations import shown
 from seatrial.core.findings.observation import Observation
 from seatrial.core.findings.unexplained import EXPECTATION_MISSED, REQUEST_FAILED
 from seatrial.core.journal.run import Attempt, Run
+from seatrial.core.servers.kind import Remedy
 from seatrial.core.text import one_line
 from seatrial.profiles.model import Json
+
+_AFTER_SHRINKING = Remedy(
+    "Read the server's message and log. Change the part of the request that is at fault, or report the smallest "
+    "request that fails, which `--export FILE` writes."
+)
 
 
 def check_for(own: OwnRequest) -> Check:
@@ -73,7 +79,7 @@ def _assess(attempt: Attempt, run: Run) -> Outcome:
     outcome = Outcome(conclusion(facts), facts.as_json(), never_blocked=True)
     if not last.ok:  # also where it is too long for the context, which excuses only a request of our own
         seen = f"{last.problem}. It {outcome.summary}"
-        outcome.observations.append(Observation(REQUEST_FAILED, seen, [last]))
+        outcome.observations.append(Observation(REQUEST_FAILED, seen, [last], remedy=_AFTER_SHRINKING))
     return outcome
 
 
