@@ -4,6 +4,7 @@ import re
 from collections.abc import Container
 from time import time
 
+from seatrial.core.findings.logs.loading import DOING
 from seatrial.core.journal.run import Run
 from seatrial.core.report import layout
 from seatrial.core.report.layout import Line
@@ -18,7 +19,6 @@ from seatrial.tui.state.replay import ReplayState
 from seatrial.tui.state.run_state import RunState
 from seatrial.tui.state.views import VIEWS, on_offer
 from seatrial.tui.themes import badge
-from seatrial.tui.widgets.loading import DOING
 from seatrial.tui.widgets.text_pane import TextPane
 from seatrial.tui.widgets.verdict import problems_of, verdict_line
 

@@ -2,7 +2,7 @@
 
 from time import time
 
-from seatrial.core.findings.logs.loading import Stage, StageName
+from seatrial.core.findings.logs.loading import Stage
 from seatrial.core.report import layout
 from seatrial.core.report.layout import Line
 from seatrial.core.text import duration
@@ -10,15 +10,6 @@ from seatrial.tui.lines import at_most, flowed, hint, spinner, wrapped
 from seatrial.tui.state.live import LiveState
 from seatrial.tui.widgets.text_pane import TextPane
 
-DOING: dict[StageName, str] = {
-    "start": "Starting",
-    "download": "Downloading the model",
-    "weights": "Loading the weights",
-    "cache": "Setting up the KV cache",
-    "compile": "Compiling",
-    "graphs": "Capturing graphs",
-    "ready": "Waiting for the first token",
-}
 _MOST_ROWS_OF_COMMAND = 2
 
 
