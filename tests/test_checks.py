@@ -12,6 +12,7 @@ from PIL import Image
 import seatrial
 from seatrial.core.checks import long_reply
 from seatrial.core.checks.catalogue import BUILT_IN
+from seatrial.sim.faults import FAULTS
 from seatrial.sim.model import Answer, Call, Refusal
 from tests.support import found, generations, run_on, simulated, with_fault
 
@@ -291,3 +292,21 @@ async def test_a_long_reply_is_sized_by_the_servers_pace_even_when_asked_for_alo
 
 async def test_the_blocking_api_works_inside_a_running_loop(simulator):
     assert seatrial.run(simulator, checks="chat").report.verdict == "pass"
+
+
+@pytest.mark.parametrize(("lost", "keys"), [(True, ["feature-altered:call"]), (False, [])])
+async def test_words_before_a_streamed_call_are_lost_only_if_their_tokens_were_spent(monkeypatch, lost, keys):
+    def with_words(answer, job):
+        return replace(answer, text="I will book it now" if answer.calls else answer.text)
+
+    def shorter_stream(output, job):
+        if not (job.prompt.stream and output.calls):
+            return output
+        last_word = [piece for piece in output.pieces if piece.kind == "text"][-1]
+        last_word.text = ""
+        return output if lost else replace(output, pieces=[piece for piece in output.pieces if piece is not last_word])
+
+    monkeypatch.setitem(FAULTS, "for-this-test", {"answer": with_words, "output": shorter_stream})
+    report = (await run_on("for-this-test", checks=["tool-call", "tool-stream"])).report
+
+    assert [finding.key for finding in report.findings] == keys

@@ -173,10 +173,11 @@ async def test_the_verdict_is_what_the_real_client_did(monkeypatch, protocol, na
     }
 
 
-def test_the_standard_suite_sends_all_that_any_client_does():
+def test_the_standard_suite_sends_all_that_any_client_does_but_the_values_that_the_model_writes():
     for client in all_clients().values():
         for protocol in client.speaks:
-            assert [name for name in client.features_on(protocol) if not features_of(protocol)[name].standard] == []
+            features = [features_of(protocol)[name] for name in client.features_on(protocol)]
+            assert {(each.family, each.minor) for each in features if not each.standard} == {("values", True)}
 
 
 async def test_a_client_asked_for_by_name_is_tried_on_its_own_protocol_and_gets_its_settings():
@@ -220,6 +221,14 @@ async def test_the_context_must_hold_the_prompt_and_where_the_server_insists_the
 
     assert {name for name, status in statuses(report).items() if status != "works"} == broken
     assert report.findings == []
+
+
+async def test_a_context_that_only_just_holds_the_first_request_is_too_small():
+    report = (await run_on(server=FAST | {"context": 8192})).report
+    opencode = next(client for client in report.clients if client.name == "opencode")
+
+    assert opencode.status == "breaks"
+    assert "7,600 tokens, which leaves no room to work in a context of 8,192" in opencode.reason
 
 
 async def test_an_unknown_client_is_refused_before_any_request():

@@ -9,7 +9,7 @@ from seatrial.core.probing.context import CheckContext
 
 async def probe(ctx: CheckContext) -> None:
     # Beside three others, a small server takes four times as long to show it. A hosted one does not.
-    await ask_typed_call(ctx, stream=False, turn="shared" if ctx.server.metered else "alone")
+    await ask_typed_call(ctx, ctx.code(), stream=False, turn="shared" if ctx.server.metered else "alone")
 
 
 def assess(attempt: Attempt, run: Run) -> Outcome:

@@ -1,4 +1,4 @@
-"""Two calls in one reply. The general judges see whether they stay apart."""
+"""Several calls in one reply. The general judges see whether they stay apart."""
 
 from seatrial.core.checks.check import Check, Outcome, Stage, costs
 from seatrial.core.checks.facts import Facts
@@ -9,7 +9,7 @@ from seatrial.core.probing.context import CheckContext
 from seatrial.core.probing.controls import examine
 from seatrial.core.text import counted
 
-_TWO = "two"
+_SEVERAL = "two"
 
 
 class ParallelFacts(Facts):
@@ -18,24 +18,25 @@ class ParallelFacts(Facts):
 
 
 async def probe(ctx: CheckContext) -> None:
-    for stream in ctx.modes(True):
-        await examine(ctx, _TWO, prompts.two_orders(ctx.code(), ctx.code(), stream))
+    await examine(ctx, _SEVERAL, prompts.time_and_two_orders(ctx.code(), ctx.code(), stream=True))
+    if ctx.thorough:
+        await examine(ctx, _SEVERAL, prompts.two_orders(ctx.code(), ctx.code(), stream=False))
 
 
 def assess(attempt: Attempt, run: Run) -> Outcome:
-    replies = attempt.all(_TWO)
+    replies = attempt.all(_SEVERAL)
     most = max(len(x.calls) for x in replies)
     outcome = Outcome(f"{counted(most, 'call')} in one reply", ParallelFacts(calls=most))
     if most == 1:
-        outcome.summary = "the model made one call where it was asked for two"
+        outcome.summary = "the model made one call where it was asked for several"
     if most == 1 or any(map(met, replies)):
-        outcome.excused = [_TWO]
+        outcome.excused = [_SEVERAL]
     return outcome
 
 
 CHECK = Check(
     id="tool-parallel",
-    about="Two calls in one reply stay apart, with ids of their own.",
+    about="Calls in one reply stay apart, with ids of their own, also after one with no arguments.",
     probe=probe,
     assess=assess,
     cost=costs(1, 400),

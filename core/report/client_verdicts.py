@@ -20,6 +20,8 @@ from seatrial.profiles.model import Protocol
 
 _REUSE_FAILS = "reused-connection-fails"
 _USUAL_KEY_VARIABLE = "API_KEY"
+_ONE_TOOL_TURN = 1024
+"""Tokens for the chat template, one call and its result."""
 _UNSAFE = re.compile(r"[^\w .:/@+=,-]")
 """Settings are pasted into shells and programs, and the server chooses its model's name."""
 
@@ -99,9 +101,9 @@ class _Evidence:
         too_long = [
             name for name in client.features_on(protocol, deep=True) if self._is(protocol, name, State.TOO_LONG)
         ]
-        if context and client.prompt_tokens >= context:
+        if context and client.prompt_tokens and client.prompt_tokens + _ONE_TOOL_TURN > context:
             needed = f"its first request has about {client.prompt_tokens:,} tokens"
-            yield _Trouble(f"{needed}, and the context has {context:,}")
+            yield _Trouble(f"{needed}, which leaves no room to work in a context of {context:,}")
         elif context and client.prompt_tokens + limit >= context and not lowers_limits:
             needed = f"its first request and its token limit need about {client.prompt_tokens + limit:,} tokens"
             yield _Trouble(f"{needed}, and the context has {context:,}")
@@ -117,6 +119,7 @@ class _Evidence:
             return f"it speaks {protocol}: try it with --client {client.name}"
         known = features_of(protocol)
         needed = set(client.features_on(protocol)) - left_out(self._run, protocol)
+        needed = {name for name in needed if known[name].standard}  # a client works even if the others are altered
         missing = [name for name in known if name in needed and (protocol, name) not in self._standings.states]
         if missing:
             more = f" and {len(missing) - 1} more of its features" if len(missing) > 1 else ""

@@ -32,8 +32,8 @@ class CallFacts(Facts):
     deltas: int
 
 
-async def ask_typed_call(ctx: CheckContext, stream: bool, turn: Turn = "shared") -> Exchange:
-    ask, expect = prompts.berth_call(ctx.code(), stream)
+async def ask_typed_call(ctx: CheckContext, code: str, stream: bool, turn: Turn = "shared") -> Exchange:
+    ask, expect = prompts.berth_call(code, stream)
     x = await ctx.ask(TYPED, ask, expect, turn=turn)
     if _values_are_strings(x):
         for _ in range(_MORE_TRIES):
