@@ -211,6 +211,7 @@ PLAIN = [
     ("responses", setting("content", to="I will look."), Breach.WRONG_FIELD_TYPE),
     ("messages", setting("input", to=json.dumps), Breach.WRONG_FIELD_TYPE),
     ("messages", setting("usage"), Breach.MISSING_FIELD),
+    ("messages", setting("content", to=None), Breach.MISSING_FIELD),
     ("messages", setting("signature"), Breach.NO_SIGNATURE),
     ("chat", setting("choices", to=lambda one: [*one, one[0] | {"index": 1}]), Breach.WRONG_CHOICE_INDEX),
     ("chat", setting("created"), Breach.NO_ENVELOPE),

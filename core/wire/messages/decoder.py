@@ -29,11 +29,12 @@ class MessagesDecoder(Decoder):
         self._thinking: list[str] = []
 
     def is_reply(self, body: Json) -> bool:
-        return isinstance(body.get("content"), list)
+        """Ollama gives an empty reply null for its content."""
+        return isinstance(body.get("content"), list) or (body.get("content") is None and bool(body.get("stop_reason")))
 
     def read_whole(self, body: Json) -> Iterator[Event]:
         self.envelope = body
-        for position, block in enumerate(tables(body["content"])):
+        for position, block in enumerate(tables(body.get("content"))):
             yield from self._open(position, block)
             yield from self._close()
         yield from self._closing(body, body.get("usage"))
