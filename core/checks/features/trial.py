@@ -83,7 +83,7 @@ class PackSender:
         self.code = ctx.code()
         leaves = pack.leaves
         subject = leaves[0].id if len(leaves) == 1 else f"{len(pack.features)} features"
-        self.label = f"{len(ctx.attempt.notes) + 1}: {subject}"
+        self.label = f"{subject}, trial {len(ctx.attempt.notes) + 1}"
         self.trial = Trial(protocol=pack.protocol, features=pack.ids, code=self.code)
         self.sent: list[Exchange] = []
         ctx.note(self.label, self.trial.model_dump())
