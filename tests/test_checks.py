@@ -310,3 +310,17 @@ async def test_words_before_a_streamed_call_are_lost_only_if_their_tokens_were_s
     report = (await run_on("for-this-test", checks=["tool-call", "tool-stream"])).report
 
     assert [finding.key for finding in report.findings] == keys
+
+
+@pytest.mark.parametrize(("arguments", "blamed"), [('{"}', []), ("{}", ["tool-markup-in-content"])])
+async def test_several_calls_as_text_are_the_servers_fault_only_if_each_is_sound(monkeypatch, arguments, blamed):
+    def unparsed(answer, job):
+        if len(answer.calls) < 2:
+            return answer
+        written = (f'{{"name": "get_order", "arguments": {each}}}' for each in (arguments, answer.calls[1].arguments))
+        return Answer("\n".join(f"<tool_call>\n{call}\n</tool_call>" for call in written))
+
+    checks = ["tool-call", "tool-stream", "tool-parallel"]
+    report = (await run_on(with_fault(monkeypatch, "answer", unparsed), checks=checks)).report
+
+    assert [finding.id for finding in report.findings if finding.blame == "server"] == blamed

@@ -1,5 +1,6 @@
 """Whether the server takes tools and their results, shows them to the model, and parses what it writes."""
 
+import json
 import re
 from functools import partial
 
@@ -163,6 +164,15 @@ def _model_slipped(x: Exchange, run: Run) -> bool:
         return False
     text = x.text[:_SCANNED]
     has_markup = re.search(r"<\S|\[[A-Z_]+\]", text)
-    payload = text[text.find("{") : text.rfind("}") + 1]
-    broken_json = bool(payload) and lenient.parse(payload) is None and text.count('"name"') < 2
-    return broken_json or not has_markup
+    return _holds_broken_json(text) or not has_markup
+
+
+def _holds_broken_json(text: str) -> bool:
+    """Of one call or several. A parser gives up on the whole reply if it cannot read one of them."""
+    end = 0
+    while 0 <= (start := text.find("{", end)) < text.rfind("}"):
+        try:
+            _, end = json.JSONDecoder().raw_decode(text, start)
+        except ValueError, RecursionError:
+            return True
+    return False
