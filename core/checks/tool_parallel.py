@@ -1,4 +1,4 @@
-"""Several calls in one reply. The general judges see whether they stay apart."""
+"""Two calls in one reply. The general judges see whether they stay apart."""
 
 from seatrial.core.checks.check import Check, Outcome, Stage, costs
 from seatrial.core.checks.facts import Facts
@@ -9,7 +9,7 @@ from seatrial.core.probing.context import CheckContext
 from seatrial.core.probing.controls import examine
 from seatrial.core.text import counted
 
-_SEVERAL = "two"
+_TWO = "two"
 
 
 class ParallelFacts(Facts):
@@ -18,25 +18,24 @@ class ParallelFacts(Facts):
 
 
 async def probe(ctx: CheckContext) -> None:
-    await examine(ctx, _SEVERAL, prompts.time_and_two_orders(ctx.code(), ctx.code(), stream=True))
-    if ctx.thorough:
-        await examine(ctx, _SEVERAL, prompts.two_orders(ctx.code(), ctx.code(), stream=False))
+    for stream in ctx.modes(True):
+        await examine(ctx, _TWO, prompts.two_orders(ctx.code(), ctx.code(), stream))
 
 
 def assess(attempt: Attempt, run: Run) -> Outcome:
-    replies = attempt.all(_SEVERAL)
+    replies = attempt.all(_TWO)
     most = max(len(x.calls) for x in replies)
     outcome = Outcome(f"{counted(most, 'call')} in one reply", ParallelFacts(calls=most))
     if most == 1:
-        outcome.summary = "the model made one call where it was asked for several"
+        outcome.summary = "the model made one call where it was asked for two"
     if most == 1 or any(map(met, replies)):
-        outcome.excused = [_SEVERAL]
+        outcome.excused = [_TWO]
     return outcome
 
 
 CHECK = Check(
     id="tool-parallel",
-    about="Calls in one reply stay apart, with ids of their own, also after one with no arguments.",
+    about="Two calls in one reply stay apart, with ids of their own.",
     probe=probe,
     assess=assess,
     cost=costs(1, 400),

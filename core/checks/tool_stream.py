@@ -29,13 +29,14 @@ class Label(StrEnum):
 async def probe(ctx: CheckContext) -> None:
     plain = _plain_call(ctx.run)
     typed = await ask_typed_call(ctx, plain.intent.codes[0] if plain else ctx.code(), stream=True)
-    if not (typed.calls and ctx.thorough):  # `tool-parallel` also streams a call with no arguments
+    if not typed.calls:
         return
     for stream in ctx.modes(True):
         await examine(ctx, Label.NO_ARGUMENTS, _time_call(ctx.code(), stream))
-    for stream in (True, False):
-        call = prompts.order_call(f"{ctx.code()} Café 東京", stream=stream)
-        await examine(ctx, Label.UNICODE, prompts.quiet(call))
+    if ctx.thorough:
+        for stream in (True, False):
+            call = prompts.order_call(f"{ctx.code()} Café 東京", stream=stream)
+            await examine(ctx, Label.UNICODE, prompts.quiet(call))
 
 
 def _plain_call(run: Run) -> Exchange | None:
@@ -72,10 +73,10 @@ def _lost_text(plain: Exchange, streamed: Exchange) -> list[Observation]:
 
 CHECK = Check(
     id="tool-stream",
-    about="Streamed deltas add up to a well-formed call, and to the same words as the plain reply.",
+    about="Streamed deltas add up to a well-formed call, also one with no parameters, and lose no words beside it.",
     probe=probe,
     assess=assess,
-    cost=costs(1, 500),
+    cost=costs(2, 500),
     stage=Stage.DEPENDENT,
     needs=("tools",),
     on_miss=WRONG_ANSWER,

@@ -114,14 +114,6 @@ def two_orders(first: str, second: str, stream: bool) -> Probe:
     return quiet((ask, Expect(calls=[_order(first), _order(second)])))
 
 
-def time_and_two_orders(first: str, second: str, stream: bool) -> Probe:
-    """Parsers lose their place after a call with no arguments, and join calls of the same name."""
-    ask, expect = two_orders(first, second, stream)
-    question = user(f"Get the current time. {ask.messages[0].text}")
-    calls = [ExpectedCall(name=GET_TIME.name), *expect.calls]
-    return replace(ask, messages=[question], tools=[GET_TIME, GET_ORDER]), Expect(calls=calls)
-
-
 def _order(code: str) -> ExpectedCall:
     return ExpectedCall(name=GET_ORDER.name, arguments={"order_id": code})
 
