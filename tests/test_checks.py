@@ -324,3 +324,33 @@ async def test_several_calls_as_text_are_the_servers_fault_only_if_each_is_sound
     report = (await run_on(with_fault(monkeypatch, "answer", unparsed), checks=checks)).report
 
     assert [finding.id for finding in report.findings if finding.blame == "server"] == blamed
+
+
+@pytest.mark.parametrize(("always", "keys"), [(False, ["feature-ignored:thinking-with-schema"]), (True, [])])
+async def test_a_schema_must_not_turn_thinking_off(monkeypatch, always, keys):
+    def thoughtless(answer, job):
+        return replace(answer, reasoning="") if always or job.prompt.schema else answer
+
+    report = (await run_on(with_fault(monkeypatch, "answer", thoughtless), checks="json")).report
+
+    assert [finding.key for finding in report.findings] == keys
+
+
+async def test_prose_is_no_forced_call(monkeypatch):
+    def prose(answer, job):
+        forced = job.prompt.choice != "auto"
+        return replace(answer, calls=[replace(call, arguments="Hello!") for call in answer.calls]) if forced else answer
+
+    report = (await run_on(with_fault(monkeypatch, "answer", prose), checks="tool-choice")).report
+
+    assert [finding.id for finding in report.findings] == ["tool-choice-ignored"]
+    assert "arguments are prose" in report.findings[0].summary
+
+
+async def test_an_empty_reply_that_counts_no_prompt_is_named(monkeypatch):
+    def failed_upstream(output, job):
+        return replace(output, pieces=[], prompt_tokens=0, cached_tokens=0) if job.prompt.schema else output
+
+    evidence = await run_on(with_fault(monkeypatch, "output", failed_upstream), checks="chat,json")
+
+    assert found(evidence) == ["empty-success"]

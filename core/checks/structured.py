@@ -5,7 +5,9 @@ from enum import StrEnum
 
 from seatrial.core.checks.check import Check, Outcome, costs
 from seatrial.core.checks.facts import Facts
+from seatrial.core.checks.features.kinds import FEATURE_IGNORED
 from seatrial.core.checks.shared.refusals import refusals
+from seatrial.core.findings.control_labels import Control
 from seatrial.core.findings.expectations import answered, met, missed, what_missed
 from seatrial.core.findings.kind import FindingKind, Origin
 from seatrial.core.findings.observation import Observation
@@ -16,7 +18,7 @@ from seatrial.core.probing import prompts
 from seatrial.core.probing.context import CheckContext
 from seatrial.core.probing.controls import follow_up
 from seatrial.core.text import quoted
-from seatrial.core.wire.ask import Ask
+from seatrial.core.wire.ask import Ask, user
 
 SCHEMA_BREAKS_WITH_THINKING = FindingKind(
     id="schema-breaks-with-thinking",
@@ -36,10 +38,14 @@ SCHEMA_IGNORED = FindingKind(
     explains=("stream-differs-from-plain",),
 )
 
+_QUESTION = "Name a programming language. Reply in JSON."
+_ROUNDS = 2
+
 
 class Label(StrEnum):
     NO_THINKING = "plain"
     THINKING = "thinking"
+    NO_SCHEMA = "no-schema"
 
 
 class JsonFacts(Facts):
@@ -53,7 +59,7 @@ def _ask(ctx: CheckContext, stream: bool) -> Ask:
         "code": {"type": "string", "enum": [ctx.code()]},
     }
     schema = {"type": "object", "properties": properties, "required": [*properties], "additionalProperties": False}
-    return replace(prompts.say("Name a programming language. Reply in JSON.", stream=stream), schema=schema)
+    return replace(prompts.say(_QUESTION, stream=stream), schema=schema)
 
 
 async def probe(ctx: CheckContext) -> None:
@@ -66,6 +72,21 @@ async def probe(ctx: CheckContext) -> None:
             await follow_up(ctx, x, ask)
         if not met(x):
             break
+        if label is Label.THINKING and ctx.thorough and not ctx.server.kind.hosted:  # a provider's model may choose
+            await _try_without_the_schema(ctx, x, ask)
+
+
+async def _try_without_the_schema(ctx: CheckContext, x: Exchange, ask: Ask) -> None:
+    """Each round must reason without the schema, and not with it."""
+    with_schema = x
+    for _ in range(_ROUNDS):
+        if with_schema.reasoned:
+            return
+        without = await ctx.control(x, Label.NO_SCHEMA, replace(ask, schema=None), Expect())
+        if not without.reasoned:
+            return
+        ask = replace(ask, messages=[user(f"{_QUESTION} (ref {ctx.code()})")])
+        with_schema = await ctx.control(x, Control.AGAIN, ask)
 
 
 def assess(attempt: Attempt, run: Run) -> Outcome:
@@ -81,7 +102,16 @@ def assess(attempt: Attempt, run: Run) -> Outcome:
         outcome.observations.append(Observation(SCHEMA_IGNORED, seen, [x]))
     if thinking and _off_the_schema(thinking):
         outcome.observations.append(_breaks_with_thinking(thinking, first))
+    if thinking and _schema_stops_thinking(thinking):
+        seen = "with thinking on, the model reasons without an output schema, and never with one"
+        outcome.observations.append(Observation(FEATURE_IGNORED, seen, [thinking], subject="thinking-with-schema"))
     return outcome
+
+
+def _schema_stops_thinking(x: Exchange) -> bool:
+    again = x.controls_named(Control.AGAIN)
+    tried_in_full = len(x.controls_named(Label.NO_SCHEMA)) == len(again) == _ROUNDS
+    return tried_in_full and all(each.ok and not each.reasoned for each in again)
 
 
 def _off_the_schema(x: Exchange) -> bool:

@@ -74,6 +74,9 @@ def _disobeyed(x: Exchange) -> str | None:
     cut_inside_a_call = x.finish == "length" and x.text.lstrip().startswith(("<", "[", "{"))
     if not x.calls and x.text.strip() and not cut_inside_a_call:
         return f"with tool_choice set to `{choice}`, the reply is prose: {quoted(x.text, limit=60)}"
+    for call in x.calls:
+        if call.arguments.lstrip()[:1].isalpha() and call.arguments.strip() != "null":
+            return f"with tool_choice set to `{choice}`, the call's arguments are prose: {quoted(call.arguments)}"
     if x.label == Label.NAMED and any(call.name != choice for call in x.calls):
         return f"with tool_choice naming `{choice}`, the reply calls {shown(x.calls)}"
     return None

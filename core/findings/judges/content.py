@@ -115,6 +115,25 @@ def text_altered(x: Exchange, run: Run) -> str | None:
     return None
 
 
+EMPTY_SUCCESS = FindingKind(
+    id="empty-success",
+    title="An empty reply passes for a success",
+    breaks="Applications take a failure for an answer, and do not try again.",
+    fix="The request never reached the model: read the log of each gateway and of the server behind it.",
+    origin=Origin.TRANSFER,
+)
+
+
+@judge(EMPTY_SUCCESS)
+def empty_success(x: Exchange, run: Run) -> str | None:
+    empty = x.ok and x.finish == "stop" and not (x.output or x.calls or x.expect.refusal == "required")
+    if not (empty and x.usage.prompt == x.usage.completion == 0):
+        return None
+    if not any(other.usage.prompt for other in run.neighbours(x)):  # some servers count nothing, ever
+        return None
+    return "the reply has HTTP 200 and ends with `stop`, but is empty and counts no tokens, not even the prompt's"
+
+
 OUTPUT_LOST = FindingKind(
     id="output-lost",
     title="Generated output never arrives",
