@@ -43,6 +43,8 @@ class TextPane(ScrollView, Pane, can_focus=True):
         self._height = height
         self._lines = self.lines(width - 1, height)
         self.virtual_size = Size(width, len(self._lines))
+        if self.styles.overflow_y == "auto":  # Textual misses a change of length that comes with one of size
+            self.show_vertical_scrollbar = len(self._lines) > height
         if self.follows_end and at_end:
             self.scroll_to_row(len(self._lines))
         top = self.scroll_offset.y
