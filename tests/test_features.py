@@ -1,5 +1,6 @@
 """Each oracle names the feature at fault, and none blames the server for a weak model."""
 
+import asyncio
 import json
 import shlex
 from dataclasses import replace
@@ -10,6 +11,7 @@ from typing import get_args
 import pytest
 from jsonschema import Draft202012Validator
 
+import seatrial
 from seatrial.core.checks import catalogue, parameters  # noqa: F401  (it declares every kind of finding)
 from seatrial.core.checks.features import checks
 from seatrial.core.checks.features.combinations import combined_packs
@@ -468,3 +470,17 @@ async def test_an_error_on_messages_has_that_protocols_shape():
     assert [(finding.key, finding.severity) for finding in report.findings] == [
         ("protocol-violation:error-shape", "info")
     ]
+
+
+async def test_what_was_found_stands_when_the_run_is_interrupted(tried, tmp_path):
+    def refusing_then_interrupted(prompt, job):
+        if "Repeat this text" in json.dumps(job.body):  # which comes after the search for the refusal
+            run.cancel()
+        return refusing(lambda body: "user" in body)(prompt, job)
+
+    run = asyncio.create_task(tried("user-id text-angles", fault=refusing_then_interrupted, out=tmp_path / "run"))
+    with pytest.raises(asyncio.CancelledError):
+        await run
+    report = seatrial.load(tmp_path / "run").report
+
+    assert (keys(report), report.verdict) == (["feature-refused:user-id"], "incomplete")

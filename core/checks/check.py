@@ -75,6 +75,8 @@ class Check:
     """The finding for a wrong answer that nothing explains. With none, the check is inconclusive."""
     continues: bool = False
     """It is started by hand, and each go adds to the last, as in a conversation."""
+    assessed_in_part: bool = False
+    """It is a long row of separate trials, so what it has found stands if the run is interrupted."""
     runs_on_noise: bool = False
     """It learns something even from a model that produces only noise."""
     sends_requests: bool = True

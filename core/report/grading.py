@@ -108,7 +108,7 @@ def _assess(check: Check, attempt: Attempt, run: Run) -> Outcome:
     ended = attempt.ended
     if ended is None and check.continues and attempt.all():  # what it has found stands while it goes on
         ended = CheckEnded(t=run.now, check=check.id)
-    if ended is None or ended.ending == "interrupted" or attempt.withheld:
+    if ended is None or attempt.withheld or (ended.ending == "interrupted" and not check.assessed_in_part):
         return Outcome()
     if ended.ending == "crashed":
         return Outcome(observations=[our_bug(check.id, f"the probe of {check.id} failed", ended.trace)])

@@ -100,6 +100,7 @@ FEATURES = Check(
     assess=_assess,
     cost=costs(6, 700),
     stage=Stage.LAST,
+    assessed_in_part=True,
 )
 CLIENTS = Check(
     id="clients",
@@ -109,6 +110,7 @@ CLIENTS = Check(
     cost=costs(0),
     suite="full",
     stage=Stage.LAST,
+    assessed_in_part=True,
     sends_requests=False,
     wanted=lambda settings: bool(settings.clients),
     validate=lambda profile, settings: [client_named(name) for name in settings.clients],
@@ -120,4 +122,5 @@ HAZARDS = Check(
     assess=_assess,
     cost=costs(2, 100),
     stage=Stage.LAST,
+    assessed_in_part=True,
 )
