@@ -1,3 +1,4 @@
+import asyncio
 import gc
 import socket
 from contextlib import asynccontextmanager
@@ -14,7 +15,7 @@ from seatrial.core.checks.traffic import turn_notes
 from seatrial.core.journal.file import JournalWriter
 from seatrial.core.runner.job import Command
 from seatrial.core.runner.job_runner import JobRunner
-from seatrial.core.runner.tap import parts
+from seatrial.core.runner.tap import parts, recording
 from seatrial.core.runner.tap.recording import tap_job
 from tests.support import KEY, eventually, found, free_port, simulated
 
@@ -71,6 +72,23 @@ async def test_healthy_traffic_of_three_protocols_passes_and_the_key_is_not_reco
     recorded = "".join(file.read_text() for file in Path("tapped").iterdir())
     assert KEY not in recorded
     assert "planted-77" not in recorded
+
+
+async def test_leaving_in_the_middle_of_a_batch_of_copies_loses_none(monkeypatch):
+    paused = asyncio.Event()
+
+    async def pause_until_cancelled():
+        if not paused.is_set():
+            paused.set()
+            await asyncio.Future()
+
+    monkeypatch.setattr(recording, "_record_and_pause", pause_until_cancelled)
+    monkeypatch.setattr(recording, "_BEHIND_SECONDS", 60)
+    async with tapped(ttft_ms=0, itl_ms=0) as runner:
+        await chat(runner, HELLO)
+        await paused.wait()
+    [x] = seatrial.load("tapped").bundle.run.exchanges.values()
+    assert (x.ok, x.text) == (True, "Hello!")
 
 
 @pytest.mark.parametrize("status", [200, 403])

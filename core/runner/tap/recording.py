@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+from collections import deque
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -65,6 +66,7 @@ class Tap:
         self._server = Server()
         self._parts: list[_Part] = []
         """The last takes new exchanges. The others wait for their streams to end."""
+        self._untaken: deque[Copy] = deque()
         self._tasks: set[asyncio.Task[None]] = set()
         self._stopping = asyncio.Event()
         self._record_again_at = 0.0
@@ -98,8 +100,12 @@ class Tap:
                     self._relay.cancel(number)
 
     async def _follow(self, relay: RelayProcess) -> None:
+        while self._untaken:  # left by a cancel in the middle of a batch
+            self._take(self._untaken.popleft())
         async for batch in relay.batches():
-            for copy in batch:
+            self._untaken.extend(batch)
+            while self._untaken:
+                copy = self._untaken.popleft()
                 self._take(copy)
                 if perf_counter() - copy.at < _BEHIND_SECONDS:
                     await _record_and_pause()
