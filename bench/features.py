@@ -21,7 +21,7 @@ from seatrial.core.report.history import past_runs
 from seatrial.profiles.files import runs_dir
 from seatrial.sim.process import SimulatorProcess
 
-ENTER, HOME, DOWN = "\r", "\x1b[H", "\x1b[B"
+ENTER, HOME, DOWN, SHIFT_TAB = "\r", "\x1b[H", "\x1b[B", "\x1b[Z"
 
 
 def clocked(action):
@@ -120,7 +120,7 @@ def exported_on_screen(bundle, kind):
     with TemporaryDirectory() as empty, chdir(empty), in_past_runs(bundle, 1) as screen:
         key_to_text(screen, "4", "Past runs · 1")
         key_to_text(screen, "e", "Format")
-        for key in [ENTER, HOME, *[DOWN] * list(SUFFIXES).index(kind), ENTER, "\t"]:
+        for key in [SHIFT_TAB, ENTER, HOME, *[DOWN] * list(SUFFIXES).index(kind), ENTER, "\t"]:
             screen.press(key)
             sleep(0.2)
         seconds = key_to_text(screen, ENTER, "Wrote")
